@@ -1,0 +1,1 @@
+postproc_sources += files('error.c', 'memory.c')
