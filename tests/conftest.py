@@ -1,0 +1,43 @@
+"""Fixtures of the end-to-end tests; support.py has what they offer."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Box  # noqa: E402
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [i for i in items if not i.get_closest_marker("slow")]
+
+
+@pytest.fixture
+def box(tmp_path: Path) -> Box:
+    return Box(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_box(tmp_path_factory: pytest.TempPathFactory) -> Box:
+    """For programs and profiles that a file's tests share."""
+    return Box(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def compiler(request: pytest.FixtureRequest) -> str:
+    return str(request.param)
+
+
+@pytest.fixture(params=["direct", "record"])
+def launcher(request: pytest.FixtureRequest) -> str:
+    """The name of a method of Box: `getattr(box, launcher)(program)`."""
+    return str(request.param)
