@@ -1,0 +1,44 @@
+/* Makes names from a profile harmless to print, and measures them. Results do not depend on the
+ * locale. The caller frees every returned string. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "util/error.h"
+
+#define UTF8_REPLACEMENT 0xFFFDU
+
+/* Decodes one character and advances past it. A byte that starts no valid sequence yields
+ * UTF8_REPLACEMENT. At the end of the string it returns 0 and stays. */
+uint32_t utf8_next(const char **text);
+void utf8_put(FILE *out, uint32_t character);
+
+/* Valid UTF-8, otherwise unchanged: for formats that can quote control characters. */
+char *text_repair(const char *text);
+
+/* Valid UTF-8 on one line, with control and direction characters spelled out (\n, \x1b). */
+char *text_safe(const char *text);
+void text_put(FILE *out, const char *text);
+/* Formats, and writes the whole result as text_put() does. */
+void text_printf(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+/* The same, then ends the line. */
+void text_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* The terminal columns that text_put() fills. */
+size_t text_width(const char *text);
+/* text_safe(), cut in the middle to at most `width` columns. */
+char *text_fit(const char *text, size_t width);
+
+/* One word that can be pasted into a shell, quoted only if it has to be. */
+char *text_shell_word(const char *text);
+/* Such words, separated by spaces. */
+char *text_shell_command(const char *const *words, size_t count);
+
+/* Finds the candidate that a mistyped word most likely meant. Start with only `word` set. */
+struct suggestion {
+	const char *word;
+	const char *best; /* Borrowed from the candidates; NULL while none is close. */
+	size_t distance;
+};
+void suggestion_consider(struct suggestion *suggestion, const char *candidate);

@@ -1,0 +1,28 @@
+/* Rows of text in aligned columns. Cells are made safe, so they may hold any name. */
+#pragma once
+#include <stdio.h>
+
+#include "text/terminal.h"
+
+enum align { ALIGN_RIGHT, ALIGN_LEFT };
+
+struct table;
+
+struct table *table_create(void);
+void table_destroy(struct table *table);
+void table_cleanup(struct table **table);
+
+/* Add all columns before the first cell. If every title is "", no heading is printed. */
+void table_column(struct table *table, const char *title, enum align align);
+
+/* Each fills the next cell; after the last column a new row begins. */
+void table_text(struct table *table, const char *text);
+void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+void table_styled(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3);
+/* Leaves the rest of a started row empty. */
+void table_end_row(struct table *table);
+/* Rows that span the table: a horizontal line, and free text. */
+void table_rule(struct table *table);
+void table_note(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3);
+
+void table_print(const struct table *table, FILE *out);

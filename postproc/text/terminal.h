@@ -1,0 +1,35 @@
+/* Colour, the pager and the progress bar. Each does nothing unless it has a terminal. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "util/error.h"
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_GOOD, STYLE_WARN, STYLE_NAME };
+
+/* The escape sequence that switches to a style, or "". STYLE_PLAIN switches back. */
+const char *style_code(FILE *out, enum style style);
+/* As text_printf() and text_line(), in a style. */
+void styled_printf(FILE *out, enum style style, const char *format, ...) PRINTF_LIKE(3);
+void styled_line(FILE *out, enum style style, const char *format, ...) PRINTF_LIKE(3);
+
+/* The columns of the terminal that shows `out`, or 0 when it goes elsewhere. */
+size_t terminal_columns(FILE *out);
+
+/* "instprof: warning: ...", "instprof: ..." and "hint: ..." on standard error, as safe text. */
+void print_warning(const char *format, ...) PRINTF_LIKE(1);
+void print_note(const char *format, ...) PRINTF_LIKE(1);
+void print_hint(const char *format, ...) PRINTF_LIKE(1);
+void print_error(const struct error *err);
+
+/* Sends standard output through $INSTPROF_PAGER, $PAGER or less, until pager_finish(). */
+void pager_start(void);
+void pager_finish(void);
+
+/* Draws a bar on standard error once the work has taken a noticeable time. Any thread may call
+ * progress_update(), as often as it likes. */
+void progress_start(const char *label);
+void progress_update(uint64_t done, uint64_t total);
+void progress_finish(void);
