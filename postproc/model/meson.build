@@ -1,0 +1,1 @@
+postproc_sources += files('histogram.c')

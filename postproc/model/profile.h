@@ -1,0 +1,261 @@
+/* A loaded profile, as plain arrays. Ids are indices into them. The profile owns every pointer,
+ * and no string is NULL unless its comment says so. Strings hold whatever bytes the program gave.
+ *
+ * Times are nanoseconds. Durations have the probes' cost taken out unless `raw` is set. Instants
+ * (start_ns, end_ns, time_ns) are wall-clock, and count from the profile's start. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model/histogram.h"
+#include "util/error.h"
+
+#define PROFILE_NONE UINT32_MAX
+/* The node above every thread's entry function. It has no function, and holds the grand totals. */
+#define PROFILE_ROOT 0
+
+struct profile_totals {
+	uint64_t calls;
+	uint64_t exclusive_ns;
+	uint64_t inclusive_ns; /* Counts a stretch once under recursion. */
+	uint64_t exclusive_off_cpu_ns;
+	uint64_t inclusive_off_cpu_ns;
+};
+
+enum process_end {
+	PROCESS_END_UNKNOWN, /* It is gone without a word: _exit, or a signal that nobody saw. */
+	PROCESS_RUNNING,
+	PROCESS_EXITED,   /* end_code is the status, or -1 when it is not known. */
+	PROCESS_SIGNALED, /* end_code is the signal. */
+	PROCESS_EXECED,   /* It replaced itself with another program. */
+};
+
+/* One program image: after exec, the same pid appears again. */
+struct profile_process {
+	char *host;
+	int pid, parent_pid;
+	int rank;       /* -1 outside an MPI job. */
+	char **command; /* Ends with NULL. */
+	size_t command_count;
+	char *directory; /* Where it started; may be empty. */
+	uint32_t launch; /* Below launch_count. */
+	enum process_end end;
+	int end_code;
+	uint64_t start_ns, end_ns;
+	uint64_t lost_calls;
+	struct profile_totals totals;
+};
+
+struct profile_thread_function {
+	uint32_t function;
+	struct profile_totals totals;
+};
+
+struct profile_thread_node {
+	uint32_t node;
+	struct profile_totals totals;
+};
+
+struct profile_thread {
+	uint32_t process;
+	int tid;
+	char *name;
+	uint64_t start_ns, end_ns;
+	bool ended; /* Its end was recorded. */
+	struct profile_totals totals;
+	/* The innermost frame that was open when its events stopped, or PROFILE_ROOT. Follow
+	 * `parent` for the rest. In a running program this is the thread's current stack. */
+	uint32_t open_node;
+	struct profile_thread_function *functions; /* Those that it ran, each once. */
+	size_t function_count;
+	struct profile_thread_node *nodes; /* Only with profile_options.thread_nodes. */
+	size_t node_count;
+};
+
+struct profile_module {
+	char *name; /* Base name. */
+	char *path; /* Where it was loaded from. */
+	char *key;  /* Names its copy in the symbol store. */
+	bool executable;
+	int64_t mtime; /* Seconds since the epoch, or 0. */
+	/* From the ELF header of the processor that ran it. */
+	uint16_t machine;
+};
+
+enum function_kind {
+	FUNCTION_CODE,
+	FUNCTION_ZONE,
+	FUNCTION_FOLDED, /* Stands for the paths past --max-paths. Appears only in the tree. */
+};
+
+struct profile_function {
+	enum function_kind kind;
+	char *name;
+	char *signature;
+	char *symbol; /* As in the symbol table: mangled. */
+	char *file;   /* NULL when unknown. */
+	uint32_t line;
+	uint32_t module;
+	uint64_t address; /* Link-time. */
+	uint32_t cycle;   /* 0, or the number (from 1) of its cycle of mutual recursion. */
+	bool recursive;   /* It calls itself, directly or through its cycle. */
+	bool timed;     /* False when only counted: times are zero and there are no percentiles. */
+	bool distorted; /* Its measured time was mostly probe cost. */
+	struct profile_totals totals;
+	uint64_t root_calls;
+	uint64_t untimed_calls; /* The part of totals.calls that --lean only counted. */
+	uint64_t probe_ns;      /* Probe cost that fell in its exclusive time. */
+	struct histogram durations;
+	/* Its callees are edges[first_callee] onwards; its callers are the edges whose indices
+	 * stand at caller_edges[first_caller] onwards. */
+	uint32_t first_callee, callee_count;
+	uint32_t first_caller, caller_count;
+};
+
+/* Sorted by caller, then callee. */
+struct profile_edge {
+	uint32_t caller, callee;
+	bool exact;
+	uint64_t calls;
+	uint64_t inclusive_ns;
+	uint64_t exclusive_ns; /* The callee's own time in these calls. */
+	uint64_t exclusive_off_cpu_ns;
+	uint64_t inclusive_off_cpu_ns;
+};
+
+/* One call path. A parent's id is below its children's, so a loop forwards runs top-down and a
+ * loop backwards bottom-up. Depth can be millions: do not recurse. */
+struct profile_node {
+	uint32_t function;
+	uint32_t parent;                    /* PROFILE_NONE for the root. */
+	uint32_t first_child, next_sibling; /* PROFILE_NONE at the end. In no particular order. */
+	uint32_t depth;                     /* The root's is 0. */
+	bool outermost;                     /* No ancestor has the same function. */
+	struct profile_totals totals;
+};
+
+/* Recorded with --call-sites. */
+struct profile_call_site {
+	uint32_t caller, callee; /* The caller is PROFILE_NONE for a root. */
+	char *file;              /* NULL when unknown. */
+	uint32_t line;
+	uint64_t calls;
+	uint64_t inclusive_ns;
+};
+
+struct profile_warning {
+	char *code;
+	char *message;
+};
+
+struct profile {
+	char *path;
+	struct profile_process *processes;
+	struct profile_thread *threads;
+	struct profile_module *modules;
+	struct profile_function *functions;
+	struct profile_edge *edges;
+	uint32_t *caller_edges;
+	struct profile_node *nodes;
+	struct profile_call_site *call_sites;
+	struct profile_warning *warnings;
+	size_t process_count, thread_count, module_count, function_count, edge_count, node_count;
+	size_t call_site_count, warning_count, cycle_count, launch_count;
+
+	unsigned format_version;
+	bool complete;
+	uint64_t lost_calls; /* A lower bound. */
+	bool running;
+	bool raw;
+	bool has_events; /* False after --summary without --keep. */
+	bool summarized; /* Recorded with --summary. */
+	bool folded;     /* Some paths were folded. */
+	bool lean;       /* Recorded with --lean. */
+	bool with_locks; /* Recorded with --locks. */
+	bool with_heap;  /* Recorded with --heap. */
+	int64_t start_unix_ns;
+	uint64_t duration_ns; /* Wall-clock, from the start to the last event. */
+	uint64_t disk_bytes;
+
+	/* Over all threads: inclusive_ns equals exclusive_ns, and is the 100% of every share. */
+	struct profile_totals totals;
+	uint64_t overhead_ns; /* Probe cost and the runtime's pauses. */
+	double call_cost_ns;  /* What one timed call's probes cost. */
+	double slowdown;      /* Measured time over corrected time; at least 1. */
+
+	struct symbol_table *symbols; /* Private: serves profile_address(). */
+};
+
+struct profile_patterns {
+	const char *const *items;
+	size_t count;
+};
+
+/* Zero loads everything. Borrowed until the load ends, or the reader is closed. */
+struct profile_options {
+	const char *thread;  /* Comma-separated tids or name patterns. */
+	const char *process; /* Comma-separated pids, `rank:N`, or patterns of program names. */
+	/* Calls that start in the window are counted, and time is clipped to it. 0 is no end. */
+	uint64_t from_ns, to_ns;
+	struct profile_patterns hide;
+	bool raw;
+	bool thread_nodes;  /* Fill profile_thread.nodes. */
+	uint64_t max_paths; /* Fold further paths; 0 is no limit. */
+	/* Called now and then, on the caller's thread, in arbitrary units. */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void *progress_context;
+};
+
+struct replay_listener;
+
+/* Reads the profile in the directory `path`: see trace/locate.h. options and listener may be NULL.
+ * Damage gives warnings and complete = false; a failure means that nothing could be read. */
+bool profile_load(const char *path, const struct profile_options *options,
+                  const struct replay_listener *listener, struct profile **out, struct error *err);
+void profile_destroy(struct profile *profile);
+
+static inline void profile_cleanup(struct profile **profile)
+{
+	profile_destroy(*profile);
+}
+
+/* Fails, naming the likely cause and its fix, when the profile holds no call. */
+bool profile_require_calls(const struct profile *profile, struct error *err);
+/* Fails, naming the way out, when the profile holds only totals. `view` is what needs events. */
+bool profile_require_events(const struct profile *profile, const char *view, struct error *err);
+
+/* Adds a warning, unless the same one is there already. */
+void profile_warn(struct profile *profile, const char *code, const char *format, ...)
+        PRINTF_LIKE(3);
+
+/* Returns the functions from the root down to `node`: nodes[node].depth of them. Free it. */
+uint32_t *profile_path(const struct profile *profile, uint32_t node);
+
+/* "function", "zone" or "folded". */
+const char *function_kind_name(enum function_kind kind);
+/* "exited with status 1", "was killed by SIGSEGV" and so on. Free it. */
+char *process_end_text(const struct profile_process *process);
+
+struct profile_address {
+	const char *name; /* The function or variable that covers it, or NULL. */
+	uint64_t offset;  /* From that symbol's start. */
+	const char *file; /* NULL when unknown. */
+	uint32_t line;
+	const char *module; /* Base name; NULL when the address is in no module. */
+	uint64_t address;   /* Link-time. */
+};
+
+/* Names an entry of a process's catalog, which notes refer to by id. Works in a listener and after
+ * the load. The strings last as long as the profile. False when there is no such entry. */
+bool profile_address(const struct profile *profile, uint32_t process, uint32_t catalog_id,
+                     struct profile_address *out);
+
+static inline void profile_totals_add(struct profile_totals *sum, const struct profile_totals *part)
+{
+	sum->calls += part->calls;
+	sum->exclusive_ns += part->exclusive_ns;
+	sum->inclusive_ns += part->inclusive_ns;
+	sum->exclusive_off_cpu_ns += part->exclusive_off_cpu_ns;
+	sum->inclusive_off_cpu_ns += part->inclusive_off_cpu_ns;
+}
