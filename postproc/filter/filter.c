@@ -1,0 +1,172 @@
+/* Holds rules and remembers which of them have matched. */
+#include "filter/filter.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "util/cleanup.h"
+#include "util/memory.h"
+
+struct filter_rule {
+	enum rule_kind kind;
+	char *pattern;
+	size_t length;
+	atomic_bool matched;
+};
+
+struct filter {
+	ARRAY(struct filter_rule) rules;
+};
+
+struct filter *filter_create(void)
+{
+	return xcalloc(1, sizeof(struct filter));
+}
+
+void filter_destroy(struct filter *filter)
+{
+	if (!filter)
+		return;
+	for (size_t i = 0; i < filter->rules.count; i++)
+		free(filter->rules.items[i].pattern);
+	free(filter->rules.items);
+	free(filter);
+}
+
+static struct glob glob_of(const struct filter_rule *rule)
+{
+	return (struct glob){rule->pattern, rule->length};
+}
+
+static void add_rule(struct filter *filter, enum rule_kind kind, struct glob pattern)
+{
+	for (size_t i = 0; i < filter->rules.count; i++) {
+		const struct filter_rule *old = &filter->rules.items[i];
+		if (old->kind == kind && old->length == pattern.length &&
+		    memcmp(old->pattern, pattern.text, pattern.length) == 0)
+			return;
+	}
+	struct filter_rule *rule = ARRAY_PUSH(filter->rules);
+	rule->kind = kind;
+	rule->pattern = xstrndup(pattern.text, pattern.length);
+	rule->length = pattern.length;
+}
+
+bool filter_add(struct filter *filter, enum rule_kind kind, const char *pattern, struct error *err)
+{
+	struct glob glob = {pattern, strlen(pattern)};
+	const char *problem = glob_problem(glob);
+	if (problem)
+		return fail_usage(err, "bad pattern '%.200s': %s", pattern, problem);
+	add_rule(filter, kind, glob);
+	return true;
+}
+
+bool filter_add_text(struct filter *filter, const char *text, size_t length, const char *origin,
+                     struct error *err)
+{
+	struct rule_reader reader = rules_read(text, length);
+	for (struct rule rule; rules_next(&reader, &rule);) {
+		if (rule.problem)
+			return fail(err, "%s: line %u: %s", origin, rule.line, rule.problem);
+		add_rule(filter, rule.kind, rule.pattern);
+	}
+	return true;
+}
+
+bool filter_add_file(struct filter *filter, const char *path, struct error *err)
+{
+	size_t capacity = (size_t)RULES_MAX_BYTES * 2;
+	CLEANUP(free_cleanup) char *text = xcalloc(capacity, 1);
+	size_t length = 0;
+	unsigned line;
+	const char *problem = rules_append_file(text, capacity, &length, path, &line);
+	if (problem && line)
+		return fail(err, "%s: line %u: %s", path, line, problem);
+	if (problem)
+		return fail(err, "%s: cannot read the filter: %s", path, problem);
+	return filter_add_text(filter, text, length, path, err);
+}
+
+bool filter_has(const struct filter *filter, enum rule_kind kind)
+{
+	for (size_t i = 0; filter && i < filter->rules.count; i++) {
+		if (filter->rules.items[i].kind == kind)
+			return true;
+	}
+	return false;
+}
+
+static bool names_match(struct glob pattern, const struct filter_subject *subject)
+{
+	return glob_matches(pattern, subject->name) ||
+	       (subject->signature && glob_matches(pattern, subject->signature)) ||
+	       (subject->symbol && glob_matches(pattern, subject->symbol));
+}
+
+bool filter_pattern_matches(const char *pattern, const struct filter_subject *subject)
+{
+	return names_match((struct glob){pattern, strlen(pattern)}, subject);
+}
+
+/* Tries every rule of the kind, so that one rule never makes another look unused. */
+static bool any_matches(struct filter *filter, enum rule_kind kind,
+                        const struct filter_subject *subject)
+{
+	bool by_path = kind == RULE_EXCLUDE_PATH || kind == RULE_INCLUDE_PATH;
+	bool found = false;
+	for (size_t i = 0; filter && i < filter->rules.count; i++) {
+		struct filter_rule *rule = &filter->rules.items[i];
+		if (rule->kind != kind)
+			continue;
+		if (by_path ? glob_covers_path(glob_of(rule), subject->file)
+		            : names_match(glob_of(rule), subject)) {
+			atomic_store_explicit(&rule->matched, true, memory_order_relaxed);
+			found = true;
+		}
+	}
+	return found;
+}
+
+bool filter_excludes(struct filter *filter, const struct filter_subject *subject)
+{
+	bool by_name = any_matches(filter, RULE_EXCLUDE, subject);
+	if (!subject->file || !*subject->file)
+		return by_name;
+	bool by_path = any_matches(filter, RULE_EXCLUDE_PATH, subject);
+	bool included = any_matches(filter, RULE_INCLUDE_PATH, subject) ||
+	                !filter_has(filter, RULE_INCLUDE_PATH);
+	return by_name || by_path || !included;
+}
+
+bool filter_selects(struct filter *filter, const struct filter_subject *subject)
+{
+	return any_matches(filter, RULE_ONLY, subject);
+}
+
+const char *filter_next_unmatched(const struct filter *filter, size_t *cursor, enum rule_kind *kind)
+{
+	while (filter && *cursor < filter->rules.count) {
+		struct filter_rule *rule = &filter->rules.items[(*cursor)++];
+		if (!atomic_load_explicit(&rule->matched, memory_order_relaxed)) {
+			*kind = rule->kind;
+			return rule->pattern;
+		}
+	}
+	return NULL;
+}
+
+char *filter_text(const struct filter *filter)
+{
+	enum { KEYWORD_ROOM = 32 };
+	size_t capacity = 1;
+	for (size_t i = 0; i < filter->rules.count; i++)
+		capacity += KEYWORD_ROOM + 2 * filter->rules.items[i].length;
+	char *text = xcalloc(capacity, 1);
+	size_t used = 0;
+	for (size_t i = 0; i < filter->rules.count; i++) {
+		const struct filter_rule *rule = &filter->rules.items[i];
+		rules_append(text, capacity, &used, rule->kind, glob_of(rule));
+	}
+	return text;
+}

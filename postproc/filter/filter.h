@@ -1,0 +1,45 @@
+/* A set of filter rules, matched exactly against named functions. Serves recorded filters, --hide
+ * and --function alike. Any thread may match once the rules are added. */
+#pragma once
+#include "filter/rules.h"
+#include "util/error.h"
+
+struct filter;
+
+/* What rules look at. Any field but the name may be NULL. */
+struct filter_subject {
+	const char *name, *signature, *symbol, *file;
+};
+
+struct filter *filter_create(void);
+void filter_destroy(struct filter *filter);
+
+/* A bad pattern is a usage error. Repeated rules count once. */
+bool filter_add(struct filter *filter, enum rule_kind kind, const char *pattern, struct error *err);
+/* `origin` names the text in the message for a bad line. */
+bool filter_add_text(struct filter *filter, const char *text, size_t length, const char *origin,
+                     struct error *err);
+bool filter_add_file(struct filter *filter, const char *path, struct error *err);
+
+/* These three take NULL as a filter without rules. */
+bool filter_has(const struct filter *filter, enum rule_kind kind);
+/* By `exclude`, `exclude-path` and `include-path` rules. A function whose file is unknown is
+ * spared by path rules. */
+bool filter_excludes(struct filter *filter, const struct filter_subject *subject);
+/* By `only` rules. */
+bool filter_selects(struct filter *filter, const struct filter_subject *subject);
+
+/* Yields the patterns that have matched nothing so far, then NULL. Start `cursor` at 0. */
+const char *filter_next_unmatched(const struct filter *filter, size_t *cursor,
+                                  enum rule_kind *kind);
+
+/* The rules as rule text, which the caller frees. */
+char *filter_text(const struct filter *filter);
+
+/* One pattern against a function's name, signature and linkage symbol. */
+bool filter_pattern_matches(const char *pattern, const struct filter_subject *subject);
+
+static inline void filter_cleanup(struct filter **filter)
+{
+	filter_destroy(*filter);
+}

@@ -1,0 +1,1 @@
+postproc_sources += files('filter.c') + get_variable('filter_sources', [])

@@ -1,0 +1,39 @@
+/* Finds which functions of a binary call which kind of probe, by reading its machine code. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "util/error.h"
+
+enum probe_kind {
+	PROBE_CYG,    /* __cyg_profile_func_enter: -finstrument-functions, before or after inlining. */
+	PROBE_FENTRY, /* __fentry__: gcc's probes after inlining. */
+	PROBE_MCOUNT, /* gprof's -pg, which instprof does not record. */
+	PROBE_KINDS
+};
+
+struct probe_tally {
+	size_t functions;
+	size_t probed[PROBE_KINDS];
+	size_t with_inlined_probes; /* Several entry probes in one body: probed before inlining. */
+};
+
+struct probe_source {
+	char *path; /* A compilation unit's main file. */
+	struct probe_tally tally;
+};
+
+struct probe_survey {
+	bool shared_object, relocatable, dynamic;
+	bool has_symbols, has_lines;
+	bool code_read;               /* False for an unknown processor: the tallies lack probes. */
+	bool refers_to[PROBE_KINDS];  /* The hook is among its symbols, defined or not. */
+	bool has_runtime;             /* It embeds the runtime or needs libinstprof. */
+	char *rules;                  /* The rule text that it carries; may be empty. */
+	struct probe_tally tally;     /* Without the runtime's and the C start-up functions. */
+	struct probe_source *sources; /* Sorted by path. */
+	size_t source_count;
+};
+
+bool probe_survey_read(const char *path, struct probe_survey *out, struct error *err);
+void probe_survey_free(struct probe_survey *survey);

@@ -1,0 +1,2 @@
+filter_sources = files('glob.c', 'rules.c')
+filter_runtime_sources = []
