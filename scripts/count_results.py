@@ -1,0 +1,33 @@
+"""Add up the results of `./dev test` into its closing line.
+
+The folder holds STAGE.xml (JUnit) for each stage, and STAGE.failed for those that failed.
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+
+def outcome(case: ElementTree.Element) -> str:
+    tags = {child.tag for child in case}
+    if tags & {"failure", "error"}:
+        return "failed"
+    return "skipped" if "skipped" in tags else "passed"
+
+
+def main(folder: Path) -> int:
+    stages = {file.stem: Counter(map(outcome, ElementTree.parse(file).iter("testcase")))
+              for file in folder.glob("*.xml")}
+    total: Counter[str] = sum(stages.values(), Counter())
+    for marker in folder.glob("*.failed"):
+        if not stages.get(marker.stem, Counter())["failed"]:
+            print(f"the stage '{marker.stem}' failed outside its tests")
+            total["failed"] += 1
+    skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
+    print(f"\n{total['passed']} passed, {total['failed']} failed{skipped}")
+    return 1 if total["failed"] or not total["passed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
