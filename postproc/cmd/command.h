@@ -60,7 +60,8 @@ enum shared_option {
 	SHARED_JSON = 1 << 10,
 	SHARED_OUTPUT = 1 << 11, /* -o, --output */
 	/* Those that command_load() applies. */
-	SHARED_SELECTION = SHARED_THREAD | SHARED_PROCESS | SHARED_WINDOW | SHARED_HIDE | SHARED_RAW,
+	SHARED_SELECTION =
+	        SHARED_THREAD | SHARED_PROCESS | SHARED_WINDOW | SHARED_HIDE | SHARED_RAW,
 };
 
 struct example {
@@ -80,9 +81,9 @@ struct invocation;
 
 struct command {
 	const char *name;
-	const char *summary;     /* One line, with no full stop. */
-	const char *usage;       /* What follows the name, such as "[OPTIONS] [PROFILE]". */
-	const char *description; /* Paragraphs separated by "\n"; help wraps them. */
+	const char *summary;            /* One line, with no full stop. */
+	const char *usage;              /* What follows the name, such as "[OPTIONS] [PROFILE]". */
+	const char *description;        /* Paragraphs separated by "\n"; help wraps them. */
 	const struct example *examples; /* Ends with {0}. */
 
 	/* With OPERANDS_PROGRAM and OPERANDS_SOURCES, failures exit with STATUS_OWN_FAILURE. */

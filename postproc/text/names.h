@@ -2,6 +2,9 @@
 #pragma once
 #include <stddef.h>
 
+/* A smaller max_width counts as this. */
+#define NARROWEST_LABEL 24
+
 /* What is known of a function. All but `name` may be NULL. */
 struct name_parts {
 	const char *name, *signature, *file, *module;

@@ -1,11 +1,12 @@
 /* Makes names from a profile harmless to print, and measures them. Results do not depend on the
  * locale. The caller frees every returned string. */
 #pragma once
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
-#include "util/error.h"
+#include "util/memory.h"
 
 #define UTF8_REPLACEMENT 0xFFFDU
 
@@ -13,6 +14,8 @@
  * UTF8_REPLACEMENT. At the end of the string it returns 0 and stays. */
 uint32_t utf8_next(const char **text);
 void utf8_put(FILE *out, uint32_t character);
+/* Whether it could move the cursor, restyle a terminal or reorder a line. */
+bool character_is_control(uint32_t character);
 
 /* Valid UTF-8, otherwise unchanged: for formats that can quote control characters. */
 char *text_repair(const char *text);
@@ -42,3 +45,25 @@ struct suggestion {
 	size_t distance;
 };
 void suggestion_consider(struct suggestion *suggestion, const char *candidate);
+
+/* Formats the variable arguments of the calling function into a new string. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+	({                                                                                         \
+		char *text_;                                                                       \
+		va_list args_;                                                                     \
+		va_start(args_, format);                                                           \
+		int length_ = vasprintf(&text_, format, args_);                                    \
+		va_end(args_);                                                                     \
+		if (length_ < 0)                                                                   \
+			out_of_memory();                                                           \
+		text_;                                                                             \
+	})
+
+/* Collects what is written to `stream`. It must stay in place until it is finished. */
+struct text_builder {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+FILE *text_builder_open(struct text_builder *builder);
+char *text_builder_finish(struct text_builder *builder);

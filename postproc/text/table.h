@@ -4,7 +4,10 @@
 
 #include "text/terminal.h"
 
-enum align { ALIGN_RIGHT, ALIGN_LEFT };
+enum align {
+	ALIGN_RIGHT,
+	ALIGN_LEFT
+};
 
 struct table;
 

@@ -7,11 +7,20 @@
 
 #include "util/error.h"
 
-enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_GOOD, STYLE_WARN, STYLE_NAME };
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_DIM,
+	STYLE_BAD,
+	STYLE_GOOD,
+	STYLE_WARN,
+	STYLE_NAME
+};
 
 /* The escape sequence that switches to a style, or "". STYLE_PLAIN switches back. */
 const char *style_code(FILE *out, enum style style);
-/* As text_printf() and text_line(), in a style. */
+/* As text_put(), text_printf() and text_line(), in a style. */
+void styled_put(FILE *out, enum style style, const char *text);
 void styled_printf(FILE *out, enum style style, const char *format, ...) PRINTF_LIKE(3);
 void styled_line(FILE *out, enum style style, const char *format, ...) PRINTF_LIKE(3);
 

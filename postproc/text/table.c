@@ -1,0 +1,163 @@
+#include "text/table.h"
+
+#include <sys/param.h>
+
+#include "text/safe.h"
+#include "util/cleanup.h"
+
+#define COLUMN_GAP 2
+#define LONGEST_RULE 100
+
+enum cell_kind {
+	CELL_TEXT,
+	CELL_NOTE,
+	CELL_RULE
+};
+
+struct cell {
+	char *text;
+	enum cell_kind kind;
+	enum style style;
+};
+
+struct column {
+	char *title;
+	enum align align;
+	size_t width;
+};
+
+struct table {
+	ARRAY(struct column) columns;
+	ARRAY(struct cell) cells;
+	size_t next_column;
+	bool titled;
+};
+
+struct table *table_create(void)
+{
+	return xcalloc(1, sizeof(struct table));
+}
+
+void table_destroy(struct table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; i < table->columns.count; i++)
+		free(table->columns.items[i].title);
+	for (size_t i = 0; i < table->cells.count; i++)
+		free(table->cells.items[i].text);
+	free(table->columns.items);
+	free(table->cells.items);
+	free(table);
+}
+
+void table_cleanup(struct table **table)
+{
+	table_destroy(*table);
+}
+
+void table_column(struct table *table, const char *title, enum align align)
+{
+	*ARRAY_PUSH(table->columns) = (struct column){xstrdup(title), align, text_width(title)};
+	table->titled = table->titled || *title;
+}
+
+/* Takes the text. */
+static void add_cell(struct table *table, enum style style, char *text)
+{
+	struct column *column = &table->columns.items[table->next_column];
+	size_t width = text_width(text);
+	column->width = MAX(column->width, width);
+	*ARRAY_PUSH(table->cells) = (struct cell){text, CELL_TEXT, style};
+	table->next_column = (table->next_column + 1) % table->columns.count;
+}
+
+void table_text(struct table *table, const char *text)
+{
+	add_cell(table, STYLE_PLAIN, xstrdup(text ? text : ""));
+}
+
+void table_cell(struct table *table, const char *format, ...)
+{
+	add_cell(table, STYLE_PLAIN, FORMAT_ARGUMENTS(format));
+}
+
+void table_styled(struct table *table, enum style style, const char *format, ...)
+{
+	add_cell(table, style, FORMAT_ARGUMENTS(format));
+}
+
+void table_end_row(struct table *table)
+{
+	while (table->next_column)
+		table_text(table, "");
+}
+
+void table_rule(struct table *table)
+{
+	table_end_row(table);
+	*ARRAY_PUSH(table->cells) = (struct cell){NULL, CELL_RULE, STYLE_DIM};
+}
+
+void table_note(struct table *table, enum style style, const char *format, ...)
+{
+	table_end_row(table);
+	*ARRAY_PUSH(table->cells) = (struct cell){FORMAT_ARGUMENTS(format), CELL_NOTE, style};
+}
+
+/* Spaces are owed rather than written, so that no line ends in them. */
+static void print_cell(FILE *out, const struct column *column, const char *text, enum style style,
+                       size_t *owed)
+{
+	if (column->width == 0)
+		return;
+	size_t padding = column->width - text_width(text);
+	if (column->align == ALIGN_RIGHT)
+		*owed += padding;
+	if (*text) {
+		fprintf(out, "%*s", (int)*owed, "");
+		styled_put(out, style, text);
+		*owed = 0;
+	}
+	*owed += COLUMN_GAP + (column->align == ALIGN_LEFT ? padding : 0);
+}
+
+static void print_rule(const struct table *table, FILE *out)
+{
+	size_t width = 0;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		if (table->columns.items[i].width)
+			width += table->columns.items[i].width + (width ? COLUMN_GAP : 0);
+	}
+	size_t columns = terminal_columns(out);
+	width = MIN(width, columns ? columns : LONGEST_RULE);
+	fputs(style_code(out, STYLE_DIM), out);
+	while (width--)
+		putc('-', out);
+	fputs(style_code(out, STYLE_PLAIN), out);
+}
+
+void table_print(const struct table *table, FILE *out)
+{
+	const struct column *columns = table->columns.items;
+	if (table->titled) {
+		size_t owed = 0;
+		for (size_t i = 0; i < table->columns.count; i++)
+			print_cell(out, &columns[i], columns[i].title, STYLE_BOLD, &owed);
+		putc('\n', out);
+	}
+	for (size_t at = 0; at < table->cells.count; putc('\n', out)) {
+		const struct cell *cell = &table->cells.items[at];
+		if (cell->kind == CELL_RULE)
+			print_rule(table, out);
+		else if (cell->kind == CELL_NOTE)
+			styled_put(out, cell->style, cell->text);
+		size_t length = cell->kind == CELL_TEXT
+		                        ? MIN(table->columns.count, table->cells.count - at)
+		                        : 0;
+		size_t owed = 0;
+		for (size_t i = 0; i < length; i++)
+			print_cell(out, &columns[i], cell[i].text, cell[i].style, &owed);
+		at += MAX(length, 1);
+	}
+}
