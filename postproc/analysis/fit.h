@@ -1,0 +1,44 @@
+/* Decides which growth class describes a series of costs, or that the data cannot tell. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+enum growth_class {
+	GROWTH_CONSTANT,
+	GROWTH_LOG,
+	GROWTH_LINEAR,
+	GROWTH_N_LOG_N,
+	GROWTH_QUADRATIC,
+	GROWTH_CUBIC,
+	GROWTH_EXPONENTIAL,
+	GROWTH_UNDECIDED,
+};
+
+enum fit_data {
+	FIT_COUNTS, /* Exact. */
+	FIT_TIMES,  /* Noisy. */
+};
+
+struct fit_point {
+	double size, cost;
+};
+
+#define FIT_TERMS 3
+
+struct fit {
+	enum growth_class growth;
+	char reason[160]; /* Why it is undecided, and what would help; otherwise empty. */
+	double error;     /* The curve's typical distance from a point, as a fraction of its cost. */
+	double base;      /* The c of c^n. */
+	/* For fit_cost(). */
+	double coefficients[FIT_TERMS], largest_size;
+};
+
+/* The points are sorted by size, and no size repeats. */
+struct fit fit_growth(const struct fit_point *points, size_t count, enum fit_data data);
+
+/* The curve of a fit that is decided. */
+double fit_cost(const struct fit *fit, double size);
+
+/* "1", "log n", "n", "n log n", "n^2", "n^3" or "c^n"; NULL for GROWTH_UNDECIDED. */
+const char *growth_class_name(enum growth_class growth);

@@ -1,0 +1,28 @@
+/* Cost against input size, from the calls labelled with instprof_size(), as plain data. */
+#pragma once
+#include "analysis/fit.h"
+#include "model/profile.h"
+
+/* The calls of one function that had one size. */
+struct growth_point {
+	uint64_t size;
+	uint64_t samples;
+	double calls; /* Made inside one of them, at any depth: the mean. */
+	uint64_t min_calls, max_calls;
+	uint64_t inclusive_ns, cpu_ns; /* Medians. */
+};
+
+struct growth_series {
+	/* Copies, since a series may span several runs. `file` may be NULL. */
+	char *name, *signature, *file, *module;
+	uint32_t function; /* Its id in the last profile that had it. */
+	uint64_t samples;
+	struct growth_point *points; /* By size. */
+	size_t point_count;
+	struct fit calls_fit, time_fit, cpu_fit;
+};
+
+struct growth_results {
+	struct growth_series *series; /* By name. */
+	size_t series_count;
+};
