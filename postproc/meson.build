@@ -1,4 +1,4 @@
-postproc_includes = include_directories('.', '../runtime')
+postproc_includes = [include_directories('.'), runtime_includes]
 
 # Each folder adds its files and the libraries that they need.
 postproc_sources = []

@@ -1,1 +1,6 @@
-postproc_sources += files('error.c', 'memory.c')
+postproc_sources += files('error.c', 'install_paths.c', 'memory.c')
+
+configure_file(output: 'install_dirs.h', configuration: {
+  'CONFIGURED_BINDIR': '"@0@"'.format(get_option('prefix') / get_option('bindir')),
+  'CONFIGURED_LIBDIR': '"@0@"'.format(get_option('prefix') / get_option('libdir')),
+})

@@ -1,0 +1,176 @@
+#include "format/files.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const char *add_texts(struct path *path, va_list texts)
+{
+	for (const char *text; (text = va_arg(texts, const char *));)
+		while (*text && path->length < PATH_MAX)
+			path->text[path->length++] = *text++;
+	path->text[path->length] = '\0';
+	return path->text;
+}
+
+const char *path_set(struct path *path, ...)
+{
+	va_list texts;
+	va_start(texts, path);
+	path->length = 0;
+	add_texts(path, texts);
+	va_end(texts);
+	return path->text;
+}
+
+const char *path_add(struct path *path, ...)
+{
+	va_list texts;
+	va_start(texts, path);
+	add_texts(path, texts);
+	va_end(texts);
+	return path->text;
+}
+
+const char *path_add_number(struct path *path, uint64_t number, unsigned base)
+{
+	char digits[24], *first = digits + sizeof(digits) - 1;
+	*first = '\0';
+	do
+		*--first = "0123456789abcdef"[number % base];
+	while (number /= base);
+	return path_add(path, first, NULL);
+}
+
+const char *path_set_absolute(struct path *path, const char *name)
+{
+	long size = name[0] == '/' ? 0 : syscall(SYS_getcwd, path->text, PATH_MAX);
+	if (size <= 0)
+		return path_set(path, name, NULL);
+	path->length = size - 1;
+	return path_add(path, size > 2 && name[0] ? "/" : "", name, NULL);
+}
+
+void text_copy(char *to, size_t capacity, const char *from)
+{
+	size_t length = 0;
+	for (; from[length] && length + 1 < capacity; length++)
+		to[length] = from[length];
+	to[length] = '\0';
+}
+
+int file_open(const char *path, int flags)
+{
+	int fd = syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	int higher = syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	file_close(fd);
+	return higher;
+}
+
+void file_close(int fd)
+{
+	int saved = errno;
+	if (fd >= 0)
+		syscall(SYS_close, fd);
+	errno = saved;
+}
+
+bool file_stat(const char *path, struct stat *info)
+{
+	return syscall(SYS_newfstatat, AT_FDCWD, path, info, 0) == 0;
+}
+
+bool file_remove(const char *path)
+{
+	return syscall(SYS_unlinkat, AT_FDCWD, path, 0) == 0;
+}
+
+bool file_rename(const char *from, const char *to)
+{
+	return syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, 0) == 0;
+}
+
+static bool make_directory(const char *path)
+{
+	return syscall(SYS_mkdirat, AT_FDCWD, path, 0777) == 0 || errno == EEXIST;
+}
+
+bool directory_ensure(const char *path)
+{
+	if (make_directory(path))
+		return true;
+	if (errno != ENOENT)
+		return false;
+	struct path parent;
+	path_set(&parent, path, NULL);
+	for (size_t i = 1; i < parent.length; i++) {
+		if (parent.text[i] != '/')
+			continue;
+		parent.text[i] = '\0';
+		make_directory(parent.text);
+		parent.text[i] = '/';
+	}
+	return make_directory(path);
+}
+
+bool file_write(int fd, const void *bytes, size_t size)
+{
+	long written;
+	do
+		written = syscall(SYS_write, fd, bytes, size);
+	while (written < 0 && errno == EINTR);
+	if (written == (long)size)
+		return true;
+	/* A short write keeps its cause to itself; one more byte brings it out. */
+	if (written >= 0 && syscall(SYS_write, fd, (const char *)bytes + written, 1) >= 0)
+		errno = ENOSPC;
+	return false;
+}
+
+bool file_append(const char *path, const void *bytes, size_t size)
+{
+	AUTO_CLOSE int fd = file_open(path, O_WRONLY | O_CREAT | O_APPEND);
+	return fd >= 0 && file_write(fd, bytes, size);
+}
+
+long file_read_start(const char *path, char *text, size_t capacity)
+{
+	AUTO_CLOSE int fd = file_open(path, O_RDONLY);
+	long length = fd < 0 ? -1 : syscall(SYS_read, fd, text, capacity - 1);
+	text[length < 0 ? 0 : length] = '\0';
+	return length;
+}
+
+bool file_reserve(int fd, uint64_t offset, uint64_t size)
+{
+	if (syscall(SYS_fallocate, fd, 0, offset, size) == 0)
+		return true;
+	if (errno != EOPNOTSUPP && errno != ENOSYS)
+		return false;
+	static const char zeros[4096];
+	for (uint64_t end = offset + size; offset < end;) {
+		size_t step = end - offset < sizeof(zeros) ? end - offset : sizeof(zeros);
+		long written = syscall(SYS_pwrite64, fd, zeros, step, offset);
+		if (written <= 0)
+			return false;
+		offset += written;
+	}
+	return true;
+}
+
+void *memory_map(int fd, uint64_t offset, size_t size)
+{
+	int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
+	long start = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+	return start == -1 ? NULL : (void *)start;
+}
+
+void memory_unmap(void *start, size_t size)
+{
+	if (start)
+		syscall(SYS_munmap, start, size);
+}

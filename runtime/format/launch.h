@@ -1,0 +1,86 @@
+/* A profile's folder, and ID.launch in it: one for each start of a program, with all that it
+ * forks and executes, on one host. The file starts with a page that those processes map, and goes
+ * on with records: RECORD_LAUNCH, then a RECORD_IMAGE for each image. Signal-safe; failures set
+ * errno. */
+#pragma once
+#include <stdatomic.h>
+
+#include "format/files.h"
+#include "format/record.h"
+
+#define RUNS_DIRECTORY "instprof.data"
+/* In a profile, or beside the numbered runs that share it. */
+#define STORE_DIRECTORY "symbols"
+/* Marks a folder as a profile. Holds FORMAT_TEXT, the version and a newline. */
+#define FORMAT_FILE "format"
+#define FORMAT_TEXT "instprof profile "
+#define LAUNCH_SUFFIX ".launch"
+#define LAUNCH_MAGIC 0x6e75722d70736e69ULL /* "insp-run" */
+
+#define OUTPUT_VARIABLE "INSTPROF_OUTPUT"
+#define OPTIONS_VARIABLE "INSTPROF_OPTIONS"
+/* The id of the launch in INSTPROF_OUTPUT to join. Its settings then stand for INSTPROF_OPTIONS. */
+#define LAUNCH_VARIABLE "INSTPROF_LAUNCH"
+
+enum {
+	LAUNCH_RECORDS_OFFSET = 4096
+};
+
+enum launch_stop {
+	LAUNCH_RECORDING,
+	LAUNCH_AT_MAX_SIZE,
+	LAUNCH_DISK_LOW
+};
+
+struct launch_page {
+	uint64_t magic;
+	uint32_t version;
+	uint32_t clock; /* enum clock_kind */
+	/* A stretch longer than this makes a probe leave its fast path; so 0, while the launch is
+	 * paused or stopped, gets every thread's attention at no cost the rest of the time. */
+	_Atomic uint64_t gap_ticks;
+	uint64_t usual_gap_ticks;
+	_Atomic uint32_t paused;
+	_Atomic uint32_t stopped; /* enum launch_stop */
+	uint64_t max_bytes;
+
+	_Alignas(64) _Atomic uint64_t stored_bytes; /* Whoever deletes chunks subtracts them. */
+	_Atomic uint64_t lost_calls;                /* Of threads that could get no lane. */
+	_Atomic int32_t fault;                      /* The errno of the first failure to record. */
+	_Atomic uint32_t warned;                    /* The one warning has been given. */
+	_Atomic uint32_t was_paused;
+
+	_Alignas(64) char ring_directory[1024];
+};
+
+struct launch {
+	struct launch_page *page;
+	const struct launch_record *record;
+	const char *rules;
+	size_t mapped_bytes;
+	char id[ID_BYTES];
+};
+
+/* Makes the next numbered folder in `runs`, with the shared store and a .gitignore beside it. */
+bool profile_make_numbered(const char *runs, struct path *profile);
+/* Makes the folder, if need be, and marks it as a profile. */
+bool profile_prepare(const char *profile);
+/* The folder that keeps copies of this profile's modules. */
+const char *profile_store(const char *profile, struct path *store);
+
+uint64_t nonce_make(void);
+void host_name(char name[HOST_BYTES]);
+/* HOST-PID-NONCE */
+void id_make(char id[ID_BYTES], uint64_t nonce);
+
+/* Launches that belong together, as an MPI job's do, are given one nonce. */
+bool launch_create(struct launch *launch, const char *profile, uint64_t nonce,
+                   const struct run_options *options);
+bool launch_open(struct launch *launch, const char *profile, const char *id);
+void launch_close(struct launch *launch);
+bool launch_list_image(const struct launch *launch, const char *profile, const char *image_id);
+
+void launch_set_paused(struct launch_page *page, bool paused);
+/* Stops the launch when that takes it to its size limit, or the disk is nearly full. `stem`
+ * is any name in the profile. */
+void launch_count_bytes(struct launch_page *page, const char *stem, size_t bytes);

@@ -1,0 +1,8 @@
+# What the runtime and postproc share, and what postproc alone needs.
+format_writer_sources = files('chunk_encode.c', 'clock.c', 'drain.c', 'files.c', 'launch.c',
+  'record.c', 'settings.c')
+if fs.exists('seal.c')
+  format_writer_sources += files('seal.c')
+endif
+format_writer_sources += filter_sources
+format_sources = format_writer_sources + files('chunk_decode.c')
