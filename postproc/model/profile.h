@@ -77,10 +77,11 @@ struct profile_module {
 	char *name; /* Base name. */
 	char *path; /* Where it was loaded from. */
 	char *key;  /* Names its copy in the symbol store. */
+	char *build_id; /* In hex; may be empty. */
 	bool executable;
 	int64_t mtime; /* Seconds since the epoch, or 0. */
-	/* From the ELF header of the processor that ran it. */
-	uint16_t machine;
+	unsigned address_bits;
+	bool big_endian;
 };
 
 enum function_kind {
@@ -98,6 +99,7 @@ struct profile_function {
 	uint32_t line;
 	uint32_t module;
 	uint64_t address; /* Link-time. */
+	const struct symbol_function *source; /* What the symbolizer gave; NULL unless it is code. */
 	uint32_t cycle;   /* 0, or the number (from 1) of its cycle of mutual recursion. */
 	bool recursive;   /* It calls itself, directly or through its cycle. */
 	bool timed;     /* False when only counted: times are zero and there are no percentiles. */
