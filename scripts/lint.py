@@ -15,9 +15,10 @@ from typing import Iterator
 BUILD = Path("build")
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 # For sources that Meson does not build here.
-LOOSE_FLAGS = ["-D_GNU_SOURCE=", "-Iruntime", "-Iruntime/include", "-Ipostproc",
-               "-isystem/usr/share/duktape"]
-TYPED_PYTHON = ("tests/support.py", "tests/bench/")
+LOOSE_FLAGS = ["-Iruntime", "-Iruntime/include", "-Ipostproc", "-isystem/usr/share/duktape"]
+LANGUAGE_FLAGS = {".c": ["-std=gnu11", "-D_GNU_SOURCE="],
+                  ".cpp": ["-std=gnu++20", "-Wno-volatile"]}
+UNTYPED_PYTHON = "tests/e2e/"
 
 Command = list[str]
 
@@ -58,8 +59,7 @@ def c_checks(sources: list[str]) -> Iterator[Command]:
     built = meson_flags()
     mpi = output_of("pkg-config", "--cflags-only-I", "mpi-c").replace("-I", "-isystem").split()
     for name in sources:
-        standard = "-std=gnu++20" if name.endswith(".cpp") else "-std=gnu11"
-        flags = WARNINGS + built.get(name, [standard, *LOOSE_FLAGS, *mpi])
+        flags = WARNINGS + built.get(name, LANGUAGE_FLAGS[Path(name).suffix] + LOOSE_FLAGS + mpi)
         target = ["--target=aarch64-linux-gnu"] if "/aarch64/" in name else []
         if name in built or name.startswith(("runtime/", "tests/fuzz/")):
             yield ["clang-tidy", "--quiet", name, "--", *target, *flags]
@@ -76,7 +76,7 @@ def checks(names: list[str]) -> Iterator[Command]:
         return [name for name in names if name.endswith(suffixes)]
 
     python = ending(".py")
-    typed = [n for n in python if not n.startswith("tests/") or n.startswith(TYPED_PYTHON)]
+    typed = [n for n in python if not n.startswith(UNTYPED_PYTHON)]
     scripts = ending(".js", ".mjs")
     for command, files in [
         ([sys.executable, "-m", "mypy", "--cache-dir", str(BUILD / "mypy")], typed),
