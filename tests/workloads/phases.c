@@ -3,17 +3,14 @@
  * uninstrumented build are the truth; a profile's inclusive times for phase_* should match. */
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "phases.h"
 #include "script.h"
 
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <stb/stb_image.h>
 #include <stb/stb_image_write.h>
-
-#define OPAQUE __attribute__((noinline))
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static volatile double sink;
 
@@ -71,31 +68,12 @@ OPAQUE void phase_one_loop(void)
 	sink = series(sink, 4000000);
 }
 
-static double now(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (double)t.tv_sec + (double)t.tv_nsec * 1e-9;
-}
-
 int main(int argc, char **argv)
 {
-	struct {
-		const char *name;
-		void (*run)(void);
-		double seconds;
-	} phases[] = {
-	        {"phase_script", phase_script, 0},     {"phase_image", phase_image, 0},
-	        {"phase_sort", phase_sort, 0},         {"phase_small_steps", phase_small_steps, 0},
-	        {"phase_one_loop", phase_one_loop, 0},
+	struct phase phases[] = {
+	        PHASE(phase_script),      PHASE(phase_image),    PHASE(phase_sort),
+	        PHASE(phase_small_steps), PHASE(phase_one_loop),
 	};
-	for (int round = argc > 1 ? atoi(argv[1]) : 5; round > 0; round--)
-		for (unsigned p = 0; p < COUNT(phases); p++) {
-			double start = now();
-			phases[p].run();
-			phases[p].seconds += now() - start;
-		}
-	for (unsigned p = 0; p < COUNT(phases); p++)
-		printf("%s %.6f\n", phases[p].name, phases[p].seconds);
+	run_phases(phases, COUNT(phases), argc > 1 ? atoi(argv[1]) : 5);
 	return 0;
 }

@@ -1,0 +1,92 @@
+"""Builds the workloads for each profiler, and runs the rival profilers."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bench.harness import BUILD, WORKLOADS, Bench, Command, Job
+from support import BIN, Report
+
+DUKTAPE = Path("/usr/share/duktape/duktape.c")
+USES_DUKTAPE = {"script", "phases"}
+# How each kind of build compiles: whether with the wrapper, and the flags. "floor" and "hooks"
+# link the very objects of "source": with floor.c, and with libc's empty hooks for uftrace.
+COMPILE = {
+    "native": (False, []),
+    "pg": (False, ["-pg"]),
+    "source": (True, []),
+    "optimized": (True, ["--instprof-probes=optimized"]),
+}
+RELINKED = {"floor", "hooks"}
+
+
+def driver(kind: str, cxx: bool) -> list[str]:
+    wrapped, flags = COMPILE[kind]
+    names = ("instprof-cc", "instprof-c++") if wrapped else ("gcc", "g++")
+    return [names[cxx], *flags]
+
+
+def compiled(bench: Bench, source: Path, kind: str) -> Path:
+    """An object file, kept between runs because Duktape is slow to compile."""
+    inputs = [source, *WORKLOADS.glob("*.h")] + ([BIN / "instprof-cc"] if COMPILE[kind][0] else [])
+    digest = hashlib.sha256(bench.run("gcc", "--version").encode())
+    for file in inputs:
+        digest.update(file.read_bytes())
+    kept = BUILD / "workloads" / f"{source.stem}-{kind}-{digest.hexdigest()[:12]}.o"
+    if not kept.exists():
+        kept.parent.mkdir(exist_ok=True)
+        bench.compile(*driver(kind, source.suffix == ".cpp"), "-O2", "-g", "-c", source,
+                      "-I", DUKTAPE.parent).rename(kept)
+    return kept
+
+
+def build(bench: Bench, name: str, *kinds: str) -> list[Path]:
+    """The workload's program of each kind."""
+    main = next(WORKLOADS.glob(f"{name}.c*"))
+    sources = [DUKTAPE, main] if name in USES_DUKTAPE else [main]
+    compiled_as = {kind: "source" if kind in RELINKED else kind for kind in kinds}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = {(source, kind): pool.submit(compiled, bench, source, kind)
+                   for source in sources for kind in set(compiled_as.values())}
+    return [bench.compile(*driver("native" if kind in RELINKED else kind, main.suffix == ".cpp"),
+                          *(objects[source, compiled_as[kind]].result() for source in sources),
+                          *([compiled(bench, WORKLOADS / "floor.c", "native")]
+                            if kind == "floor" else []),
+                          "-pthread", "-lm")
+            for kind in kinds]
+
+
+def uftrace(bench: Bench, command: Command, slow: bool = False) -> Job:
+    data = bench.path("uftrace")
+    return Job(["uftrace", "record", "--no-libcall", "--no-event", "-d", data, *command],
+               output=data, slow=slow)
+
+
+def gprof(bench: Bench, command: Command) -> Job:
+    return Job(command, output=bench.folder / "gmon.out")
+
+
+def perf(bench: Bench, command: Command, *flags: str) -> Job:
+    data = bench.path("perf")
+    return Job(["perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache",
+                "--no-bpf-event", "-e", "cpu-clock", *flags, "-o", data, "--", *command],
+               output=data)
+
+
+def perf_is_allowed() -> bool:
+    paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
+    return paranoia.exists() and (os.geteuid() == 0 or int(paranoia.read_text()) <= 2)
+
+
+def call_count(report: Report) -> int:
+    return sum(f["calls"] for f in report["functions"])
+
+
+def totals(report: Report, native: Job) -> str:
+    """The call count, and the profile's total time beside the native program's."""
+    seconds = sum(f["exclusive_ns"] for f in report["functions"]) / 1e9
+    return (f"{call_count(report):,} calls; {seconds:.3f} s in the profile, "
+            f"{native.seconds:.3f} s native")

@@ -1,0 +1,5 @@
+/* Start and exit, and nothing else. */
+int main(void)
+{
+	return 0;
+}
