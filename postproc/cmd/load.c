@@ -1,0 +1,76 @@
+#include "cmd/load.h"
+
+#include "text/safe.h"
+#include "text/terminal.h"
+#include "trace/locate.h"
+#include "util/cleanup.h"
+
+/* NULL when there are no words. */
+static char *comma_separated(const struct word_list *words)
+{
+	if (!words->count)
+		return NULL;
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	for (size_t i = 0; i < words->count; i++)
+		fprintf(out, "%s%s", i ? "," : "", words->items[i]);
+	return text_builder_finish(&builder);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+	(void)context;
+	progress_update(done, total);
+}
+
+void command_start_pager(const struct invocation *inv)
+{
+	if (inv->command->paged && inv->out == stdout)
+		pager_start();
+}
+
+static bool read_profile(const struct invocation *inv, const struct load_request *request,
+                         const char *path, struct profile **out, struct error *err)
+{
+	CLEANUP(free_cleanup) char *threads = comma_separated(&inv->threads);
+	CLEANUP(free_cleanup) char *processes = comma_separated(&inv->processes);
+	struct profile_options options = {
+	        .thread = threads,
+	        .process = processes,
+	        .from_ns = inv->from_ns,
+	        .to_ns = inv->to_ns == UINT64_MAX ? 0 : inv->to_ns,
+	        .hide = {inv->hidden.items, inv->hidden.count},
+	        .raw = inv->raw,
+	        .thread_nodes = request->thread_nodes,
+	        .progress = show_progress,
+	};
+	if (request->streaming)
+		command_start_pager(inv);
+	if (!request->streaming || !terminal_columns(inv->out))
+		progress_start("reading");
+	bool loaded = profile_load(path, &options, request->listener, out, err);
+	progress_finish();
+	return loaded;
+}
+
+bool command_load_with(const struct invocation *inv, const struct load_request *request,
+                       struct profile **out, struct error *err)
+{
+	CLEANUP(free_cleanup) char *path = NULL;
+	CLEANUP(profile_cleanup) struct profile *profile = NULL;
+	if (!trace_locate(request->argument ? request->argument : inv->operands[0], &path, err) ||
+	    !read_profile(inv, request, path, &profile, err))
+		return false;
+
+	bool usable = (!request->needs_events ||
+	               profile_require_events(profile, inv->command->name, err)) &&
+	              (request->allow_empty || profile_require_calls(profile, err));
+	if (usable && !request->quiet)
+		command_start_pager(inv);
+	/* After a failure the warnings often hold its cause. */
+	for (size_t i = 0; (!usable || !request->quiet) && i < profile->warning_count; i++)
+		print_warning("%s", profile->warnings[i].message);
+	if (usable)
+		*out = TAKE(profile);
+	return usable;
+}

@@ -1,0 +1,29 @@
+/* Loads the profile that a command line names, under its shared options. */
+#pragma once
+#include "cmd/command.h"
+#include "model/profile.h"
+
+/* Zero asks for the usual. */
+struct load_request {
+	const char *argument; /* The profile; NULL for the first operand, or else the newest. */
+	const struct replay_listener *listener;
+	bool needs_events; /* Refuse a profile that holds only totals. */
+	bool allow_empty;  /* Accept a profile without calls. */
+	bool thread_nodes; /* As in profile_options. */
+	bool streaming;    /* The listener prints, so page from the start and draw no progress. */
+	bool quiet;        /* Leave the warnings and the pager to the caller. */
+};
+
+/* Shows progress, starts the pager of a `paged` command, and prints the profile's warnings on
+ * standard error. The caller owns the result. */
+bool command_load_with(const struct invocation *inv, const struct load_request *request,
+                       struct profile **out, struct error *err);
+
+static inline bool command_load(const struct invocation *inv, struct profile **out,
+                                struct error *err)
+{
+	return command_load_with(inv, &(struct load_request){0}, out, err);
+}
+
+/* Does nothing unless the command is `paged` and writes to standard output. */
+void command_start_pager(const struct invocation *inv);

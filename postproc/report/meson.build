@@ -1,0 +1,1 @@
+postproc_sources += files('functions.c', 'profile_json.c', '../cmd/load.c')

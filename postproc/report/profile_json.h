@@ -1,0 +1,15 @@
+/* The parts that JSON documents share. Each writes members of the object that is open. */
+#pragma once
+#include "model/profile.h"
+#include "text/json.h"
+
+/* complete, lost_calls, running, raw, warnings */
+void json_profile_status(struct json *json, const struct profile *profile);
+/* processes, threads */
+void json_processes_and_threads(struct json *json, const struct profile *profile);
+/* id, name, signature, file, line, module */
+void json_function(struct json *json, const struct profile *profile, uint32_t function);
+/* calls, inclusive_ns, exclusive_ns, inclusive_off_cpu_ns, exclusive_off_cpu_ns */
+void json_totals(struct json *json, const struct profile_totals *totals);
+/* KEY, the names from the root down to `node`, and KEY_ids. Both null for PROFILE_NONE. */
+void json_path(struct json *json, const char *key, const struct profile *profile, uint32_t node);
