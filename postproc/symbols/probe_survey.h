@@ -19,7 +19,7 @@ struct probe_tally {
 };
 
 struct probe_source {
-	char *path; /* A compilation unit's main file. */
+	char *path; /* A source file other than a header. */
 	struct probe_tally tally;
 };
 
@@ -29,6 +29,8 @@ struct probe_survey {
 	bool code_read;               /* False for an unknown processor: the tallies lack probes. */
 	bool refers_to[PROBE_KINDS];  /* The hook is among its symbols, defined or not. */
 	bool has_runtime;             /* It embeds the runtime or needs libinstprof. */
+	bool foreign_hooks;           /* It defines the entry hook itself, without the runtime. */
+	bool by_clang;                /* clang compiled some of it. */
 	char *rules;                  /* The rule text that it carries; may be empty. */
 	struct probe_tally tally;     /* Without the runtime's and the C start-up functions. */
 	struct probe_source *sources; /* Sorted by path. */

@@ -49,7 +49,6 @@ struct symbol_line {
 struct symbol_module_facts {
 	bool known;            /* False when neither the file nor saved names were found. */
 	unsigned address_bits; /* 32 or 64. */
-	bool big_endian;
 	int64_t modified;  /* Of the binary, in seconds since 1970; 0 when unknown. */
 	const char *rules; /* The rule text that it carries; may be empty. */
 };

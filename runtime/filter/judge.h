@@ -35,5 +35,5 @@ void judge_open(struct judge_module *module, const char *path, uintptr_t bias,
                 size_t rules_length);
 void judge_close(struct judge_module *module);
 
-/* `address` is a link-time address anywhere in the function. */
+/* `address` is a link-time address at or near the start of the function. */
 struct judgement judge_function(const struct judge_module *module, uint64_t address);

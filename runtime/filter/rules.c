@@ -1,12 +1,13 @@
 /* Reads and writes rule text. */
 #include "rules.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "elf_file.h"
 
 static const char *const keywords[RULE_KINDS] = {
         [RULE_EXCLUDE] = "exclude",
@@ -240,24 +241,10 @@ const char *rules_append_file(char *buffer, size_t capacity, size_t *used, const
 	return problem;
 }
 
-bool rules_next_note(const char **notes, const char *end, struct rule_reader *reader)
+bool rules_read_note(const struct elf_note *note, struct rule_reader *reader)
 {
-	Elf32_Nhdr header;
-	while ((size_t)(end - *notes) >= sizeof(header)) {
-		memcpy(&header, *notes, sizeof(header));
-		const char *owner = *notes + sizeof(header);
-		uint64_t owner_size = (header.n_namesz + UINT64_C(3)) & ~UINT64_C(3);
-		uint64_t text_size = (header.n_descsz + UINT64_C(3)) & ~UINT64_C(3);
-		if (owner_size + text_size > (size_t)(end - owner))
-			return false;
-		const char *text = owner + owner_size;
-		*notes = text + text_size;
-		if (header.n_type == RULES_NOTE_TYPE &&
-		    header.n_namesz == sizeof(RULES_NOTE_OWNER) &&
-		    memcmp(owner, RULES_NOTE_OWNER, sizeof(RULES_NOTE_OWNER)) == 0) {
-			*reader = rules_read(text, strnlen(text, header.n_descsz));
-			return true;
-		}
-	}
-	return false;
+	if (note->type != RULES_NOTE_TYPE || strcmp(note->owner, RULES_NOTE_OWNER) != 0)
+		return false;
+	*reader = rules_read(note->content, strnlen(note->content, note->size));
+	return true;
 }

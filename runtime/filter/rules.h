@@ -49,6 +49,6 @@ const char *rules_append(char *buffer, size_t capacity, size_t *used, enum rule_
 const char *rules_append_file(char *buffer, size_t capacity, size_t *used, const char *path,
                               unsigned *line);
 
-/* Finds the next rule note in a note section or segment of this machine's byte order, and moves
- * `notes` past it. */
-bool rules_next_note(const char **notes, const char *end, struct rule_reader *reader);
+struct elf_note;
+/* False for a note of another kind. */
+bool rules_read_note(const struct elf_note *note, struct rule_reader *reader);

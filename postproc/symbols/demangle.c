@@ -1,0 +1,69 @@
+/* Demangles through libbfd, and trims the result to what the reports show. */
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "filter/mangling.h"
+#include "symbols/libbfd.h"
+#include "util/cleanup.h"
+#include "util/memory.h"
+
+/* The demangler's own limit refuses ordinary template code. Its stack grows with the symbol, and
+ * this many bytes need about 3 MiB. Longer symbols stay mangled. */
+enum { MAX_MANGLED_BYTES = 24 * 1024 };
+
+static void remove_abi_tags(char *text)
+{
+	for (char *tag = text; (tag = strstr(tag, "[abi:"));) {
+		const char *end = strchr(tag, ']');
+		if (!end)
+			return;
+		memmove(tag, end + 1, strlen(end));
+	}
+}
+
+static char *demangled(const char *symbol, int options)
+{
+	if (!symbol_is_mangled(symbol) || strlen(symbol) > MAX_MANGLED_BYTES)
+		return NULL;
+	char *text = bfd_demangle(NULL, symbol, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+	if (text)
+		remove_abi_tags(text);
+	return text;
+}
+
+/* Outlined code (`.resume`, `._omp_fn.0`) is not a call of its source function, so its name keeps
+ * the suffix that the demangler shows only in the signature. */
+static char *with_outline_suffixes(char *name, const char *signature)
+{
+	static const char mark[] = " [clone ";
+	for (const char *at = signature; (at = strstr(at, mark));) {
+		at += strlen(mark);
+		char *longer = xasprintf("%s%.*s", name, (int)strcspn(at, "]"), at);
+		free(name);
+		name = longer;
+	}
+	return name;
+}
+
+struct spelling demangle(const char *symbol)
+{
+	struct spelling spelling = {.symbol = xstrndup(symbol, symbol_stem(symbol).length)};
+	spelling.name = demangled(spelling.symbol, 0);
+	if (!spelling.name)
+		spelling.name = xstrdup(spelling.symbol);
+	spelling.signature = demangled(spelling.symbol, DMGL_PARAMS | DMGL_RET_DROP);
+	if (!spelling.signature)
+		spelling.signature = xstrdup(spelling.name);
+	else
+		spelling.name = with_outline_suffixes(spelling.name, spelling.signature);
+	return spelling;
+}
+
+void spelling_free(struct spelling *spelling)
+{
+	free(spelling->symbol);
+	free(spelling->name);
+	free(spelling->signature);
+}

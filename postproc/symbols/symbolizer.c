@@ -1,0 +1,230 @@
+/* Answers from the tables, and turns to a module's binary for what they lack. */
+#include "symbols/symbolizer.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "symbols/demangle.h"
+#include "symbols/module_files.h"
+#include "symbols/names_file.h"
+#include "util/cleanup.h"
+
+/* One lock for all symbolizers, because libbfd's state is global. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void unlock(pthread_mutex_t **held)
+{
+	pthread_mutex_unlock(*held);
+}
+
+#define LOCK_SCOPE()                                                                               \
+	CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = &lock;                     \
+	pthread_mutex_lock(held)
+
+struct symbolizer *symbolizer_open(const char *profile_directory)
+{
+	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+	if (profile_directory) {
+		symbolizer->directory = xstrdup(profile_directory);
+		names_file_load(symbolizer);
+	}
+	return symbolizer;
+}
+
+void symbolizer_close(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	LOCK_SCOPE();
+	tables_clear(symbolizer);
+	free(symbolizer->directory);
+	free(symbolizer);
+}
+
+const struct symbol_module *symbolizer_module(struct symbolizer *symbolizer,
+                                              const struct module_ref *ref)
+{
+	LOCK_SCOPE();
+	CLEANUP(free_cleanup) char *build_id = build_id_text(ref->build_id, ref->build_id_size);
+	return &tables_module(symbolizer, ref->path, build_id, ref->key ? ref->key : "")->module;
+}
+
+struct symbol_module_facts symbolizer_module_facts(struct symbolizer *symbolizer,
+                                                   const struct symbol_module *module)
+{
+	LOCK_SCOPE();
+	struct module_entry *entry = module_entry_of(module);
+	if (!entry->facts.known)
+		module_binary(symbolizer, entry);
+	return entry->facts;
+}
+
+/* Takes over the place's file. */
+static const struct function_entry *add_named(struct symbolizer *symbolizer,
+                                              const struct module_entry *module, uint64_t start,
+                                              const char *symbol, struct source_place place)
+{
+	CLEANUP(spelling_free) struct spelling spelling = demangle(symbol);
+	CLEANUP(free_cleanup) char *file = place.file;
+	return tables_function(symbolizer, &(struct symbol_function){
+	                                           .module = &module->module,
+	                                           .start = start,
+	                                           .name = spelling.name,
+	                                           .signature = spelling.signature,
+	                                           .symbol = spelling.symbol,
+	                                           .file = file,
+	                                           .line = place.line,
+	                                           .named = true,
+	                                   });
+}
+
+static const struct function_entry *add_defined(struct symbolizer *symbolizer,
+                                                const struct module_entry *module,
+                                                const struct binary_symbol *symbol)
+{
+	symbol = binary_source_function(module->binary, symbol);
+	struct function_key key = {module->index, symbol->elf.address};
+	const struct function_entry *known = tables_find_function(symbolizer, key);
+	if (known)
+		return known;
+	return add_named(symbolizer, module, key.start, symbol->elf.name,
+	                 binary_place(module->binary, symbol));
+}
+
+static const struct function_entry *add_unnamed(struct symbolizer *symbolizer,
+                                                struct module_entry *module, uint64_t address)
+{
+	CLEANUP(free_cleanup) char *name = xasprintf("%s+0x%" PRIx64, module->module.name, address);
+	return tables_function(symbolizer, &(struct symbol_function){
+	                                           .module = &module->module,
+	                                           .start = address,
+	                                           .name = name,
+	                                           .signature = name,
+	                                           .symbol = name,
+	                                   });
+}
+
+static const struct function_entry *find_export(struct symbolizer *symbolizer,
+                                                struct module_entry *module, const char *name)
+{
+	struct binary *binary = module_binary(symbolizer, module);
+	const struct binary_symbol *symbol = binary ? binary_exported_function(binary, name) : NULL;
+	return symbol ? add_defined(symbolizer, module, symbol) : NULL;
+}
+
+static const struct function_entry *find_function(struct symbolizer *symbolizer,
+                                                  struct module_entry *module, uint64_t address,
+                                                  struct module_entry *probe_module)
+{
+	struct binary *binary = module_binary(symbolizer, module);
+	if (!binary)
+		return add_unnamed(symbolizer, module, address);
+	const struct binary_symbol *symbol = binary_symbol_at(&binary->code, address);
+	if (symbol && symbol->elf.size && !strchr(symbol->elf.name, '$'))
+		return add_defined(symbolizer, module, symbol);
+
+	/* When a position-dependent executable takes the address of a library's function, its PLT
+	 * entry becomes that function's address, even inside the library. Some linkers give such
+	 * entries symbols of their own, like `f$plt`. */
+	const char *import = binary_import_at(binary, address);
+	if (!import)
+		return symbol ? add_defined(symbolizer, module, symbol)
+		              : add_unnamed(symbolizer, module, address);
+	const struct function_entry *definition =
+	        probe_module ? find_export(symbolizer, probe_module, import) : NULL;
+	return definition ? definition
+	                  : add_named(symbolizer, module, address, import, (struct source_place){0});
+}
+
+static char *find_variable(const struct binary *binary, uint64_t address)
+{
+	const struct binary_symbol *symbol = binary_symbol_at(&binary->data, address);
+	if (!symbol || (!symbol->elf.size && symbol->elf.address != address))
+		return NULL;
+	CLEANUP(spelling_free) struct spelling spelling = demangle(symbol->elf.name);
+	uint64_t offset = address - symbol->elf.address;
+	return offset ? xasprintf("%s+0x%" PRIx64, spelling.name, offset) : TAKE(spelling.name);
+}
+
+static void find_call_site(struct symbolizer *symbolizer, struct module_entry *module,
+                           struct answer *answer)
+{
+	/* The return address may already belong to the next line, or the next function. */
+	struct code_address call = {.address = answer->key.address - 1};
+	answer->function = find_function(symbolizer, module, call.address, NULL);
+	if (!module->binary)
+		return;
+	struct source_place place = source_lines_of_code(module->binary->lines, call);
+	answer->text = place.file;
+	answer->line = place.line;
+}
+
+static const struct answer *ask(struct symbolizer *symbolizer, enum question question,
+                                const struct symbol_module *asked, uint64_t address,
+                                const struct symbol_module *probe_module)
+{
+	LOCK_SCOPE();
+	struct module_entry *module = module_entry_of(asked);
+	struct answer answer = {.key = {address, module->index, question}};
+	const struct answer *known = tables_find_answer(symbolizer, answer.key);
+	if (known)
+		return known;
+
+	if (question == QUESTION_FUNCTION) {
+		answer.function =
+		        find_function(symbolizer, module, address, module_entry_of(probe_module));
+		if (!answer.function->function.named)
+			module_warn_unnamed(symbolizer, module);
+	} else if (question == QUESTION_CALL_SITE) {
+		find_call_site(symbolizer, module, &answer);
+	} else if (module_binary(symbolizer, module)) {
+		answer.text = find_variable(module->binary, address);
+	}
+	known = tables_add_answer(symbolizer, &answer);
+	free(answer.text);
+	return known;
+}
+
+const struct symbol_function *symbolizer_function(struct symbolizer *symbolizer,
+                                                  const struct symbol_module *module,
+                                                  uint64_t address,
+                                                  const struct symbol_module *probe_module)
+{
+	return &ask(symbolizer, QUESTION_FUNCTION, module, address, probe_module)->function->function;
+}
+
+struct symbol_line symbolizer_call_site(struct symbolizer *symbolizer,
+                                        const struct symbol_module *module, uint64_t return_address)
+{
+	const struct answer *answer =
+	        ask(symbolizer, QUESTION_CALL_SITE, module, return_address, NULL);
+	return (struct symbol_line){answer->text, answer->line, &answer->function->function};
+}
+
+const char *symbolizer_data(struct symbolizer *symbolizer, const struct symbol_module *module,
+                            uint64_t address)
+{
+	return ask(symbolizer, QUESTION_DATA, module, address, NULL)->text;
+}
+
+bool symbolizer_warning(struct symbolizer *symbolizer, size_t index, struct symbol_warning *out)
+{
+	LOCK_SCOPE();
+	if (index >= symbolizer->warnings.count)
+		return false;
+	*out = symbolizer->warnings.items[index];
+	return true;
+}
+
+bool symbolizer_save(struct symbolizer *symbolizer, struct error *err)
+{
+	LOCK_SCOPE();
+	return names_file_save(symbolizer, err);
+}
+
+bool symbolizer_keep_module(struct symbolizer *symbolizer, const struct symbol_module *module,
+                            struct error *err)
+{
+	LOCK_SCOPE();
+	return module_keep_copy(symbolizer, module_entry_of(module), err);
+}
