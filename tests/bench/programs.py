@@ -14,7 +14,7 @@ DUKTAPE = Path("/usr/share/duktape/duktape.c")
 USES_DUKTAPE = {"script", "phases"}
 # How each kind of build compiles: whether with the wrapper, and the flags. "floor" and "hooks"
 # link the very objects of "source": with floor.c, and with libc's empty hooks for uftrace.
-COMPILE = {
+COMPILE: dict[str, tuple[bool, list[str]]] = {
     "native": (False, []),
     "pg": (False, ["-pg"]),
     "source": (True, []),
