@@ -1,0 +1,100 @@
+/* Tells the system's headers from the user's, and adds the wrapper's own to a compile. */
+#include <ctype.h>
+#include <string.h>
+
+#include "filter/rules.h"
+#include "job.h"
+#include "util/cleanup.h"
+#include "util/install_paths.h"
+
+static bool holds(const char *folder, const char *name)
+{
+	return access(xasprintf("%s/%s", folder, name), F_OK) == 0;
+}
+
+/* Compilers name a header by the folder as they list it, or by its shorter true path. */
+static void add_prefix(struct words *prefixes, const char *folder, const char *rest)
+{
+	const char *resolved = realpath(folder, NULL) ?: folder;
+	words_add(prefixes, xasprintf("%s/%s", resolved, rest));
+	if (strcmp(resolved, folder) != 0 && !strstr(folder, "/../"))
+		words_add(prefixes, xasprintf("%s/%s", folder, rest));
+}
+
+struct words headers_of_system(const struct facts *facts, bool with_libc_declarations)
+{
+	/* libc shares its folder with every other library. These are its headers with code. */
+	static const char *const libc_headers[] = {
+	        "argp.h",   "argz.h",   "ctype.h",   "pthread.h", "stdio.h",
+	        "stdlib.h", "string.h", "strings.h", "threads.h", "wchar.h",
+	};
+	struct words prefixes = {0};
+	for (size_t i = 0; i < facts->include_dirs.count; i++) {
+		const char *dir = facts->include_dirs.items[i];
+		if (strstr(dir, "/c++/") || (holds(dir, "stddef.h") && !holds(dir, "stdio.h"))) {
+			add_prefix(&prefixes, dir, "");
+			continue;
+		}
+		if (holds(dir, "bits/byteswap.h") || holds(dir, "bits/alltypes.h"))
+			add_prefix(&prefixes, dir, "bits/");
+		if (with_libc_declarations && holds(dir, "features.h")) {
+			for (size_t h = 0; h < COUNT_OF(libc_headers); h++)
+				add_prefix(&prefixes, dir, libc_headers[h]);
+		}
+	}
+	return prefixes;
+}
+
+void headers_add_api(struct job *job)
+{
+	WORDS_ADD(&job->before, "-DINSTPROF", "-idirafter", install_path(INSTALL_PRIVATE, "include"));
+}
+
+void headers_add_libstdcxx_shim(struct job *job)
+{
+	WORDS_ADD(&job->after, "-isystem", install_path(INSTALL_PRIVATE, "include/wrapper/libstdc++"));
+}
+
+/* It goes last, since a precompiled header works only if nothing comes before it. */
+static void force_include(struct job *job, const char *name)
+{
+	const char *path = install_path(INSTALL_PRIVATE, xasprintf("include/wrapper/%s", name));
+	if (!words_contain(&job->after, path))
+		WORDS_ADD(&job->after, "-include", path);
+}
+
+/* A string literal that means the same to the preprocessor and the assembler. */
+static char *quote(const char *text)
+{
+	char *quoted = xcalloc(strlen(text) * 4 + 3, 1);
+	char *end = stpcpy(quoted, "\"");
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (isalnum(*at) || strchr(" _-+./:*", *at))
+			*end++ = (char)*at;
+		else
+			end += sprintf(end, "\\%03o", *at);
+	}
+	stpcpy(end, "\"");
+	return quoted;
+}
+
+void headers_carry_rules(struct job *job, const char *macro, const char *rules)
+{
+	/* What -E prints may be anything but C, such as a linker script. */
+	if (job->request.stage == STAGE_PREPROCESS || !job->request.preprocesses)
+		return;
+	words_add(&job->after, xasprintf("-D%s=instprof_rules_%s,%#x,%s", macro, text_digest(rules),
+	                                 RULES_NOTE_TYPE, quote(rules)));
+	force_include(job, "rules.h");
+}
+
+void headers_inform_outer_ccache(struct job *job)
+{
+	const char *parent = read_text_file(xasprintf("/proc/%d/comm", getppid()));
+	if (!job->request.preprocesses || !parent || strcmp(parent, "ccache\n") != 0)
+		return;
+	const char *options = xasprintf("%s %d %s", job->facts.identity, job->probes,
+	                                job->options.rules ?: "");
+	words_add(&job->after, xasprintf("-DINSTPROF_OPTIONS_DIGEST=\"%s\"", text_digest(options)));
+	force_include(job, "ccache.h");
+}

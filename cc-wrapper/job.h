@@ -1,0 +1,57 @@
+/* One command of the wrapper: what is known about it, and the flags being added to it. */
+#pragma once
+#include "facts.h"
+#include "request.h"
+
+struct job {
+	struct options options;
+	struct request request;
+	struct compiler compiler;
+	struct facts facts;
+	enum probes probes; /* Never PROBES_DEFAULT. */
+	bool only_cxx;      /* Every source is compiled as C++. */
+
+	/* Flags before the user's can be overridden by them; flags after them cannot. */
+	struct words before, after;
+};
+
+/* probes.c */
+
+/* Warns when it has to fall back from what the user asked for. */
+enum probes probes_choose(const struct job *job);
+/* Adds the compiler's flags for probes and filters. */
+void probes_add(struct job *job);
+
+/* headers.c */
+
+/* Makes <instprof.h> available and active. */
+void headers_add_api(struct job *job);
+/* Prefixes of the paths of the compiler's, libc's and the C++ library's headers, and of nothing
+ * else. Folders end with a slash. Those of libc that declare built-in functions are optional. */
+struct words headers_of_system(const struct facts *facts, bool with_libc_declarations);
+/* Has each object carry the rule text in an ELF note. `macro` is one that rules.h knows. */
+void headers_carry_rules(struct job *job, const char *macro, const char *rules);
+/* Works round libstdc++'s declarations that do not link under clang's source probes. */
+void headers_add_libstdcxx_shim(struct job *job);
+/* Keeps a ccache that runs the wrapper from reusing objects made with other options. */
+void headers_inform_outer_ccache(struct job *job);
+
+/* link.c */
+
+/* Whether the runtime was built for the compiler's target. */
+bool link_runtime_fits(const struct job *job);
+bool link_add_runtime(struct job *job, struct error *err);
+/* Adds a linker argument before the user's. */
+void link_add(struct job *job, const char *argument);
+
+/* feature_test.c */
+
+/* Whether the command is one with which a build system finds out what the compiler can do. */
+bool is_feature_test(const struct request *request);
+
+/* explain.c */
+
+/* Whether a failed link's messages miss a symbol that the runtime defines. */
+bool explain_misses_runtime(const char *messages);
+/* Adds notes on the failures that the probes or the runtime can have caused. */
+void explain_failed_link(const struct job *job, const char *messages);

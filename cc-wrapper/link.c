@@ -1,0 +1,131 @@
+/* Adds the runtime to a link. It goes before the user's inputs: glibc has empty hooks of the same
+ * names, and a linker that has seen those first takes them and drops the runtime. */
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "job.h"
+#include "util/cleanup.h"
+#include "util/install_paths.h"
+
+#define SHARED_RUNTIME "libinstprof.so"
+
+/* A folder that the user names is a build tree's runtime/, or an installed LIBDIR/instprof/. */
+static const char *runtime_file(const struct job *job, const char *name)
+{
+	const char *dir = job->options.runtime_dir;
+	return dir ? xasprintf("%s/%s", dir, name) : install_path(INSTALL_PRIVATE, name);
+}
+
+static const char *shared_runtime_dir(const struct job *job)
+{
+	const char *dir = job->options.runtime_dir;
+	if (!dir)
+		return install_path(INSTALL_SHARED, NULL);
+	if (access(runtime_file(job, SHARED_RUNTIME), F_OK) == 0)
+		return dir;
+	return xstrndup(dir, strrchr(dir, '/') - dir);
+}
+
+bool link_runtime_fits(const struct job *job)
+{
+	CLEANUP(fd_cleanup) int fd = open(runtime_file(job, "instprof-module.o"), O_RDONLY);
+	Elf32_Ehdr header; /* The fields needed are at the same offsets in both classes. */
+	/* A missing runtime is another fault, which the link reports. */
+	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header))
+		return true;
+	const unsigned char *bytes = (const unsigned char *)&header.e_machine;
+	bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+	unsigned machine = bytes[big_endian] | bytes[!big_endian] << 8;
+	unsigned pointer_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	return pointer_size == job->facts.pointer_size && facts_target_is(&job->facts, machine);
+}
+
+/* As a linker argument, a file escapes an earlier -x and does not count as an input, which would
+ * change the names of gcc's auxiliary outputs. -Wl, would split a path at its commas. */
+static void add_linker_argument(struct words *flags, const char *argument)
+{
+	if (strchr(argument, ','))
+		WORDS_ADD(flags, "-Xlinker", argument);
+	else
+		words_add(flags, xasprintf("-Wl,%s", argument));
+}
+
+void link_add(struct job *job, const char *argument)
+{
+	add_linker_argument(&job->before, argument);
+}
+
+static bool fail_missing(const char *path, struct error *err)
+{
+	fail_errno(err, "cannot read the runtime's %s", path);
+	return fail_hint(err, "instprof is not completely built or installed");
+}
+
+static bool add_file(struct job *job, const char *path, struct error *err)
+{
+	if (access(path, R_OK) != 0)
+		return fail_missing(path, err);
+	link_add(job, path);
+	return true;
+}
+
+static bool loader_searches(const char *dir)
+{
+	return matches_any(dir, LIST("/lib", "/lib64", "/lib/*-linux-gnu", "/usr/lib", "/usr/lib64",
+	                             "/usr/lib/*-linux-gnu"));
+}
+
+/* An embedded runtime would be a second copy in the process, hidden by any version script. */
+static bool add_to_shared_object(struct job *job, struct error *err)
+{
+	const char *dir = shared_runtime_dir(job);
+	if (!add_file(job, runtime_file(job, "instprof-module.o"), err))
+		return false;
+	words_add(&job->before, "-Wl,--push-state,--no-as-needed");
+	if (!add_file(job, xasprintf("%s/" SHARED_RUNTIME, dir), err))
+		return false;
+	words_add(&job->before, "-Wl,--pop-state");
+	if (!loader_searches(dir))
+		add_linker_argument(&job->after, xasprintf("-rpath=%s", dir));
+	return true;
+}
+
+static bool add_to_static_executable(struct job *job, struct error *err)
+{
+	const char *path = runtime_file(job, "wrapped.txt");
+	const char *text = read_text_file(path);
+	if (!text)
+		return fail_missing(path, err);
+	struct words lines = words_split_at(text, '\n');
+	struct words flags = {0};
+	words_add(&flags, "-Wl");
+	for (size_t i = 0; i < lines.count; i++) {
+		if (lines.items[i][0] != '#')
+			words_add(&flags, lines.items[i]);
+	}
+	words_add(&job->before, words_join(&flags, ",--wrap="));
+	return add_file(job, runtime_file(job, "instprof-static.o"), err);
+}
+
+static bool add_to_dynamic_executable(struct job *job, struct error *err)
+{
+	link_add(job, "--export-dynamic-symbol=instprof_*");
+	return add_file(job, runtime_file(job, "instprof-embed.o"), err);
+}
+
+bool link_add_runtime(struct job *job, struct error *err)
+{
+	const struct request *request = &job->request;
+	/* The final link adds it; here it would end up defined twice. */
+	if (request->product == PRODUCT_RELOCATABLE)
+		return true;
+	link_add(job, "--build-id");
+	/* libtool links C++ libraries with -nostdlib, and names the standard libraries itself. */
+	if (request->product == PRODUCT_SHARED)
+		return add_to_shared_object(job, err);
+	if (request->lacks_libc)
+		return true;
+	return request->is_static ? add_to_static_executable(job, err)
+	                          : add_to_dynamic_executable(job, err);
+}
