@@ -7,11 +7,14 @@
 
 /* Holds one character for each wrapper above this process. */
 #define NESTING_VARIABLE "INSTPROF_WRAPPED"
-enum { MAX_NESTING = 4 };
+enum {
+	MAX_NESTING = 4
+};
 
 static bool is_launcher(const char *word)
 {
-	return matches_any(basename(word), LIST("ccache", "sccache", "distcc", "icecc", "buildcache"));
+	return matches_any(basename(word),
+	                   LIST("ccache", "sccache", "distcc", "icecc", "buildcache"));
 }
 
 static bool is_wrapper(const char *word)
@@ -49,7 +52,8 @@ bool compiler_continues_launcher(const struct words *launcher, const char *word)
 	if (is_launcher(word) || is_wrapper(word))
 		return true;
 	const char *name = basename(word);
-	return matches_any(name, LIST("*cc*", "*CC", "*++*", "*cxx*", "*clang*", "c[89]9", "ic*x")) &&
+	return matches_any(name,
+	                   LIST("*cc*", "*CC", "*++*", "*cxx*", "*clang*", "c[89]9", "ic*x")) &&
 	       !matches_any(name, LIST("*.so", "*.so.*", "*.[aos]", "*.lo", "*.obj")) &&
 	       find_program(word);
 }

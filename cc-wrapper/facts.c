@@ -91,7 +91,9 @@ static struct facts ask(const struct words *question)
 	unsigned clang = macro_value(answer, "__clang_major__");
 	unsigned gcc = macro_value(answer, "__GNUC__");
 	return (struct facts){
-	        .family = clang ? FAMILY_CLANG : gcc ? FAMILY_GCC : FAMILY_UNKNOWN,
+	        .family = clang ? FAMILY_CLANG
+	                  : gcc ? FAMILY_GCC
+	                        : FAMILY_UNKNOWN,
 	        .major_version = clang ?: gcc,
 	        .machine = target_machine(answer),
 	        .pointer_size = macro_value(answer, "__SIZEOF_POINTER__"),

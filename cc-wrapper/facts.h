@@ -3,7 +3,11 @@
 #pragma once
 #include "compiler.h"
 
-enum family { FAMILY_UNKNOWN, FAMILY_GCC, FAMILY_CLANG };
+enum family {
+	FAMILY_UNKNOWN,
+	FAMILY_GCC,
+	FAMILY_CLANG
+};
 
 struct facts {
 	enum family family; /* Unknown too when the compiler refused the question. */

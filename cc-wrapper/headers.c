@@ -47,12 +47,14 @@ struct words headers_of_system(const struct facts *facts, bool with_libc_declara
 
 void headers_add_api(struct job *job)
 {
-	WORDS_ADD(&job->before, "-DINSTPROF", "-idirafter", install_path(INSTALL_PRIVATE, "include"));
+	WORDS_ADD(&job->before, "-DINSTPROF", "-idirafter",
+	          install_path(INSTALL_PRIVATE, "include"));
 }
 
 void headers_add_libstdcxx_shim(struct job *job)
 {
-	WORDS_ADD(&job->after, "-isystem", install_path(INSTALL_PRIVATE, "include/wrapper/libstdc++"));
+	WORDS_ADD(&job->after, "-isystem",
+	          install_path(INSTALL_PRIVATE, "include/wrapper/libstdc++"));
 }
 
 /* It goes last, since a precompiled header works only if nothing comes before it. */
@@ -93,8 +95,8 @@ void headers_inform_outer_ccache(struct job *job)
 	const char *parent = read_text_file(xasprintf("/proc/%d/comm", getppid()));
 	if (!job->request.preprocesses || !parent || strcmp(parent, "ccache\n") != 0)
 		return;
-	const char *options = xasprintf("%s %d %s", job->facts.identity, job->probes,
-	                                job->options.rules ?: "");
+	const char *options =
+	        xasprintf("%s %d %s", job->facts.identity, job->probes, job->options.rules ?: "");
 	words_add(&job->after, xasprintf("-DINSTPROF_OPTIONS_DIGEST=\"%s\"", text_digest(options)));
 	force_include(job, "ccache.h");
 }

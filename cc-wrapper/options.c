@@ -21,7 +21,8 @@ static bool take_probes(struct options *options, const char *value, struct error
 			return true;
 		}
 	}
-	return fail_usage(err, "--instprof-probes takes source, optimized or none, not '%s'", value);
+	return fail_usage(err, "--instprof-probes takes source, optimized or none, not '%s'",
+	                  value);
 }
 
 static char *rules_buffer(struct options *options)
@@ -52,8 +53,9 @@ static bool take_rule(struct options *options, enum rule_kind kind, const char *
 {
 	const char *problem = NULL;
 	if (kind == RULE_EXCLUDE)
-		problem = rules_append(rules_buffer(options), RULES_MAX_BYTES, &options->rules_length,
-		                       kind, (struct glob){pattern, strlen(pattern)});
+		problem =
+		        rules_append(rules_buffer(options), RULES_MAX_BYTES, &options->rules_length,
+		                     kind, (struct glob){pattern, strlen(pattern)});
 	else
 		add_path_rule(options, kind, pattern, &problem);
 	return !problem ||
@@ -85,7 +87,8 @@ static bool take_filter(struct options *options, const char *path, struct error 
 		return line ? fail(err, "%s:%u: %s", path, line, problem)
 		            : fail(err, "%s: %s", path, problem);
 
-	struct rule_reader reader = rules_read(options->rules + start, options->rules_length - start);
+	struct rule_reader reader =
+	        rules_read(options->rules + start, options->rules_length - start);
 	for (struct rule rule; rules_next(&reader, &rule);) {
 		if (rule.kind == RULE_ONLY) {
 			fail(err, "%s: 'only %.*s' cannot be built into a program", path,

@@ -6,7 +6,12 @@
 
 #define OWN_FLAG_PREFIX "--instprof-"
 
-enum probes { PROBES_DEFAULT, PROBES_SOURCE, PROBES_OPTIMIZED, PROBES_NONE };
+enum probes {
+	PROBES_DEFAULT,
+	PROBES_SOURCE,
+	PROBES_OPTIMIZED,
+	PROBES_NONE
+};
 
 struct options {
 	enum probes probes;

@@ -73,8 +73,10 @@ static void add_excluded_paths(const struct job *job, struct words *list)
 	for (struct rule rule; rules_next(&reader, &rule);) {
 		if (rule.kind != RULE_EXCLUDE_PATH)
 			continue;
-		const char *folder = xasprintf("%.*s/", (int)rule.pattern.length, rule.pattern.text);
-		if (folder[0] == '/' && !strpbrk(folder, "*?[\\") && is_only_a_prefix(job, folder) &&
+		const char *folder =
+		        xasprintf("%.*s/", (int)rule.pattern.length, rule.pattern.text);
+		if (folder[0] == '/' && !strpbrk(folder, "*?[\\") &&
+		    is_only_a_prefix(job, folder) &&
 		    (job->only_cxx || !holds_system_headers(&job->facts, folder)))
 			words_add(list, folder);
 

@@ -10,7 +10,9 @@
 #include "message.h"
 #include "util/cleanup.h"
 
-enum { MAX_CAPTURED_BYTES = 4 << 20 };
+enum {
+	MAX_CAPTURED_BYTES = 4 << 20
+};
 
 _Noreturn static void give_up(const char *program)
 {

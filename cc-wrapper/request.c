@@ -5,7 +5,9 @@
 
 #include "compiler.h"
 
-enum { MAX_RESPONSE_DEPTH = 64 };
+enum {
+	MAX_RESPONSE_DEPTH = 64
+};
 
 /* Response files */
 
@@ -55,7 +57,12 @@ static bool read_word(const char *word, unsigned depth, struct words *passed,
 
 /* Operands */
 
-enum input_kind { INPUT_C, INPUT_CXX, INPUT_ASSEMBLY_WITH_CPP, INPUT_OTHER };
+enum input_kind {
+	INPUT_C,
+	INPUT_CXX,
+	INPUT_ASSEMBLY_WITH_CPP,
+	INPUT_OTHER
+};
 
 static enum input_kind kind_of_language(const char *language)
 {
@@ -116,26 +123,46 @@ static void take_input(struct request *request, struct scan *scan, const char *p
 static bool takes_next_word(const char *flag)
 {
 	static const char *const flags[] = {
-	        "-[ABDFILTUelouxz]", "-M[FJQT]",
-	        "-Xarch_*",          "-Xassembler",
-	        "-Xclang",           "-Xlinker",
-	        "-Xpreprocessor",    "-Xanalyzer",
-	        "-arch",             "-aux-info",
-	        "-cxx-isystem",      "-dumpbase",
-	        "-dumpbase-ext",     "-dumpdir",
-	        "-idirafter",        "-imacros",
-	        "-imultilib",        "-include",
-	        "-include-pch",      "-iprefix",
-	        "-iquote",           "-isysroot",
-	        "-isystem",          "-isystem-after",
-	        "-ivfsoverlay",      "-iwithprefix",
-	        "-iwithprefixbefore", "-mllvm",
-	        "-resource-dir",     "-rpath",
-	        "-specs",            "-target",
-	        "-wrapper",          "--config",
-	        "--include",         "--language",
-	        "--output",          "--param",
-	        "--serialize-diagnostics", "--sysroot",
+	        "-[ABDFILTUelouxz]",
+	        "-M[FJQT]",
+	        "-Xarch_*",
+	        "-Xassembler",
+	        "-Xclang",
+	        "-Xlinker",
+	        "-Xpreprocessor",
+	        "-Xanalyzer",
+	        "-arch",
+	        "-aux-info",
+	        "-cxx-isystem",
+	        "-dumpbase",
+	        "-dumpbase-ext",
+	        "-dumpdir",
+	        "-idirafter",
+	        "-imacros",
+	        "-imultilib",
+	        "-include",
+	        "-include-pch",
+	        "-iprefix",
+	        "-iquote",
+	        "-isysroot",
+	        "-isystem",
+	        "-isystem-after",
+	        "-ivfsoverlay",
+	        "-iwithprefix",
+	        "-iwithprefixbefore",
+	        "-mllvm",
+	        "-resource-dir",
+	        "-rpath",
+	        "-specs",
+	        "-target",
+	        "-wrapper",
+	        "--config",
+	        "--include",
+	        "--language",
+	        "--output",
+	        "--param",
+	        "--serialize-diagnostics",
+	        "--sysroot",
 	        NULL,
 	};
 	return matches_any(flag, flags);

@@ -4,9 +4,18 @@
 #include "words.h"
 
 /* In the order in which one overrides another. */
-enum stage { STAGE_LINK, STAGE_COMPILE, STAGE_PREPROCESS, STAGE_QUERY };
+enum stage {
+	STAGE_LINK,
+	STAGE_COMPILE,
+	STAGE_PREPROCESS,
+	STAGE_QUERY
+};
 
-enum product { PRODUCT_EXECUTABLE, PRODUCT_SHARED, PRODUCT_RELOCATABLE };
+enum product {
+	PRODUCT_EXECUTABLE,
+	PRODUCT_SHARED,
+	PRODUCT_RELOCATABLE
+};
 
 struct request {
 	struct words launcher;  /* The leading `[ccache] gcc`, if any. */
@@ -15,8 +24,8 @@ struct request {
 
 	enum stage stage;
 	enum product product;
-	const char *output;  /* NULL without -o. */
-	struct words inputs; /* Every file operand. */
+	const char *output;   /* NULL without -o. */
+	struct words inputs;  /* Every file operand. */
 	struct words sources; /* Those in C, C++ or Objective-C, headers included. */
 	bool has_c, has_cxx;  /* Among the sources, for a driver that goes by their suffixes. */
 	bool has_explicit_c;  /* By -x, which a C++ driver obeys too. */

@@ -11,7 +11,9 @@
 #include "text/safe.h"
 
 /* Linux takes no single argument longer than this. */
-enum { MAX_ARGUMENT_BYTES = 128 * 1024 };
+enum {
+	MAX_ARGUMENT_BYTES = 128 * 1024
+};
 
 static struct words real_command(const struct job *job)
 {
@@ -76,7 +78,8 @@ static int run_link(struct job *job)
 		return message_failure(&err);
 	/* The compiler writes to a pipe from here on, and would drop its colours. */
 	const char *terminal = getenv("TERM");
-	if (isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0 && !getenv("NO_COLOR"))
+	if (isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0 &&
+	    !getenv("NO_COLOR"))
 		words_add(&job->before, "-fdiagnostics-color=always");
 	struct outcome outcome = watch_compiler(job, true);
 	if (outcome.status != 0)
@@ -90,10 +93,11 @@ static const char *learn_about_compiler(struct job *job)
 	const struct request *request = &job->request;
 	bool c_as_cxx = job->compiler.is_cxx_driver && !request->has_explicit_c;
 	job->only_cxx = request->sources.count && (!request->has_c || c_as_cxx);
-	job->facts = facts_of(&job->compiler, &request->target_flags,
-	                      request->has_cxx || job->only_cxx);
+	job->facts =
+	        facts_of(&job->compiler, &request->target_flags, request->has_cxx || job->only_cxx);
 	if (job->facts.family == FAMILY_UNKNOWN)
-		return "the real compiler does not answer as gcc or clang does; name one of them in "
+		return "the real compiler does not answer as gcc or clang does; name one of them "
+		       "in "
 		       "INSTPROF_CC and INSTPROF_CXX";
 	if (!link_runtime_fits(job))
 		return "instprof's runtime was built for another target; build it for this one and "
@@ -105,7 +109,8 @@ static bool added_flags_fit(const struct job *job, struct error *err)
 {
 	for (size_t i = 0; i < job->after.count; i++) {
 		if (strlen(job->after.items[i]) >= MAX_ARGUMENT_BYTES) {
-			fail(err, "the filter rules pass the limit of %d KiB that a compile can carry",
+			fail(err,
+			     "the filter rules pass the limit of %d KiB that a compile can carry",
 			     MAX_ARGUMENT_BYTES / 1024);
 			return fail_hint(err, "give them to `instprof record --filter` instead");
 		}

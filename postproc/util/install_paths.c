@@ -30,7 +30,7 @@ static char *build_tree_libraries(void)
 {
 	CLEANUP(free_cleanup) char *root = programs_dir();
 	drop_last_component(root);
-	CLEANUP(free_cleanup) char *marker = xasprintf("%s/runtime/instprof-embed.o", root);
+	CLEANUP(free_cleanup) char *marker = xasprintf("%s/runtime/include/wrapper", root);
 	return access(marker, F_OK) == 0 ? xasprintf("%s/runtime", root) : NULL;
 }
 
