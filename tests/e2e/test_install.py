@@ -203,3 +203,24 @@ def test_against_conda_forges_libbfd(box):
     conda = box.path / "conda"
     box.run("micromamba", "create", "-y", "-q", "-p", conda, "-c", "conda-forge",
             "binutils_impl_linux-64", timeout=BUILD_TIME_LIMIT_S)
+    bfd = box.path / "bfd"
+    bfd.mkdir()
+    for name in ("include/bfd.h", "include/ansidecl.h", "include/symcat.h",
+                 "include/diagnostics.h", "lib/libbfd.a", "lib/libsframe.a"):
+        shutil.copy(conda / name, bfd)
+    # The package has no libiberty, and its libbfd counts on a newer one than the system's may be.
+    box.write("newer.c", "void __real_objalloc_free(void *);\n"
+                         "void __wrap_objalloc_free(void *p) { if (p) __real_objalloc_free(p); }")
+    box.run("gcc", "-c", "-fPIC", "newer.c")
+    wrap = ["-Wl,--wrap=objalloc_free", f"{box.path}/newer.o"]
+
+    box.run("meson", "setup", "build", ROOT, "--werror", "-Dstatic_bfd=true", "-Doptimization=0",
+            env={"CC": f"gcc -B{bfd}", "CFLAGS": f"-isystem {bfd}"})
+    box.run("meson", "configure", "build", f"-Dc_link_args={wrap}")
+    box.run("ninja", "-j2", "-C", "build", "bin/instprof", timeout=BUILD_TIME_LIMIT_S)
+    assert f"{bfd}/libbfd.a" in (box.path / "build/build.ninja").read_text()
+
+    profile = box.direct(box.compile(PROGRAM))
+    report = Report(json.loads(box.run("build/bin/instprof", "report", "--json", profile).stdout))
+    assert_counts(report)
+    assert report.function("leaf")["line"] == 4
