@@ -1,13 +1,14 @@
-/* The one-file HTML report. It listens to the replay for its timeline, then writes the page. */
+/* The one-file HTML report. It listens to the replay, then writes the page. */
 #pragma once
 #include <stdio.h>
 
 #include "model/listener.h"
 
+/* Borrowed until the report is destroyed. */
 struct html_settings {
-	/* What the profile was loaded with; thread_nodes must have been set. */
-	const struct profile_options *loaded_with;
 	struct profile_patterns functions; /* The page opens with the costliest match selected. */
+	uint64_t from_ns;                  /* Where the timeline starts. */
+	uint64_t to_ns;                    /* UINT64_MAX for the end. */
 	size_t depth;                      /* Deeper calls are folded; SIZE_MAX for no limit. */
 	bool cpu_time;                     /* The page opens showing CPU time. */
 	bool without_source;
@@ -23,9 +24,8 @@ static inline void html_report_cleanup(struct html_report **report)
 	html_report_destroy(*report);
 }
 
-/* For the profile_load() whose result goes to html_report_write(). */
+/* For the profile_load() whose result goes to html_report_write(). Set thread_nodes too. */
 const struct replay_listener *html_report_listener(struct html_report *report);
 
-/* Write errors are left in the stream for the caller. */
-bool html_report_write(struct html_report *report, const struct profile *profile, FILE *out,
-                       struct error *err);
+/* Call it once. It may add warnings to the profile. Write errors are left in the stream. */
+void html_report_write(struct html_report *report, struct profile *profile, FILE *out);

@@ -1,0 +1,39 @@
+/* The parts of the profile that the HTML page carries. viewer/data.js describes what they write. */
+#pragma once
+#include "analysis/analysis.h"
+#include "html/report.h"
+#include "html/timeline.h"
+#include "text/json.h"
+
+struct page {
+	struct json json;
+	const struct profile *profile;
+	const struct html_settings *settings;
+	ARRAY(char *) notes; /* What was left out, and why. */
+};
+
+/* Each adds members to the page's object. */
+void page_write_functions(struct page *page);
+void page_write_threads(struct page *page, const struct timeline *timeline);
+void page_write_source(struct page *page);
+void page_write_analyses(struct page *page, const struct analysis_results *results);
+
+/* Takes the text. */
+static inline void page_note(struct page *page, char *text)
+{
+	*ARRAY_PUSH(page->notes) = text;
+}
+
+/* A string with its control and direction characters spelled out. NULL is null. */
+void page_text(struct page *page, const char *key, const char *text);
+
+/* Large tables are flat lists of numbers, to keep the page small. This adds a row to one. */
+#define PAGE_ROW(page, ...)                                                                        \
+	page_row(page, (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__})))
+void page_row(struct page *page, const int64_t *cells, size_t count);
+
+/* The viewer's name for PROFILE_NONE is -1. */
+static inline int64_t page_id(uint32_t id)
+{
+	return id == PROFILE_NONE ? -1 : (int64_t)id;
+}

@@ -1,0 +1,63 @@
+/* Writes the page's functions, with their histograms, and the call graph's edges. */
+#include "html/page.h"
+#include "report/functions.h"
+#include "util/cleanup.h"
+
+#define LABEL_COLUMNS 120
+#define MOST_BARS 48
+
+static void write_histogram(struct page *page, const struct histogram *histogram)
+{
+	json_begin_array(&page->json, "histogram");
+	uint32_t stride = histogram->length / MOST_BARS + 1;
+	for (uint32_t at = 0; at < histogram->length;) {
+		uint32_t first = at;
+		uint64_t calls = 0;
+		for (; at < histogram->length && at < first + stride; at++)
+			calls += histogram->counts[at];
+		if (calls)
+			PAGE_ROW(page, histogram_bucket_start(histogram->first + first),
+			         histogram_bucket_start(histogram->first + at), calls);
+	}
+	json_end_array(&page->json);
+
+	json_begin_array(&page->json, "percentiles");
+	if (histogram_count(histogram))
+		PAGE_ROW(page, histogram->min_ns, histogram_percentile(histogram, 50),
+		         histogram_percentile(histogram, 90), histogram_percentile(histogram, 99),
+		         histogram->max_ns);
+	json_end_array(&page->json);
+}
+
+void page_write_functions(struct page *page)
+{
+	struct json *json = &page->json;
+	const struct profile *profile = page->profile;
+	CLEANUP(labels_cleanup) struct labels labels = labels_create(profile, LABEL_COLUMNS);
+	json_begin_array(json, "functions");
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		json_begin_object(json, NULL);
+		json_string(json, "label", labels.of[i]);
+		page_text(page, "signature", function->signature);
+		json_string(json, "kind", function_kind_name(function->kind));
+		page_text(page, "file", function->file);
+		json_uint(json, "line", function->line);
+		page_text(page, "module", function_module(profile, function));
+		json_bool(json, "timed", function->timed);
+		json_bool(json, "distorted", function->distorted);
+		json_bool(json, "recursive", function->recursive);
+		json_uint(json, "untimed_calls", function->untimed_calls);
+		write_histogram(page, &function->durations);
+		json_end_object(json);
+	}
+	json_end_array(json);
+
+	json_begin_array(json, "edges");
+	for (size_t i = 0; i < profile->edge_count; i++) {
+		const struct profile_edge *edge = &profile->edges[i];
+		PAGE_ROW(page, edge->caller, edge->callee, edge->calls, edge->inclusive_ns,
+		         edge->inclusive_off_cpu_ns, edge->exact);
+	}
+	json_end_array(json);
+}

@@ -1,0 +1,239 @@
+/* Writes the page's call paths, and each thread's totals and timeline. The size is bounded: the
+ * least busy threads are summed into one entry, and the smallest paths are folded. */
+#include "html/page.h"
+#include "text/units.h"
+#include "util/cleanup.h"
+
+#define MOST_THREADS 256
+#define MOST_PATH_ROWS 80000
+
+struct roster {
+	/* Shallow copies of the threads that keep their own entry, in the profile's order, and
+	 * then perhaps the sum of the others. */
+	struct profile_thread entries[MOST_THREADS + 1];
+	uint32_t ids[MOST_THREADS + 1]; /* PROFILE_NONE for the sum. */
+	size_t count;
+	struct profile_thread others; /* Owns the sum's arrays. */
+};
+
+static void roster_cleanup(struct roster **roster)
+{
+	free((*roster)->others.name);
+	free((*roster)->others.functions);
+	free((*roster)->others.nodes);
+	free(*roster);
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+	return (a < b) - (a > b);
+}
+
+/* The least value that at most `most` of the values reach. Sorts them. */
+static uint64_t cutoff(uint64_t *values, size_t count, size_t most)
+{
+	if (count <= most)
+		return 0;
+	qsort(values, count, sizeof(*values), compare_descending);
+	return values[most] + 1;
+}
+
+/* The sum has a slot for every function and node. Those that stay zero are not written. */
+static void add_to_others(struct profile_thread *sum, const struct profile_thread *thread)
+{
+	for (size_t i = 0; i < thread->function_count; i++) {
+		struct profile_thread_function *slot =
+		        &sum->functions[thread->functions[i].function];
+		slot->function = thread->functions[i].function;
+		profile_totals_add(&slot->totals, &thread->functions[i].totals);
+	}
+	for (size_t i = 0; i < thread->node_count; i++) {
+		struct profile_thread_node *slot = &sum->nodes[thread->nodes[i].node];
+		slot->node = thread->nodes[i].node;
+		profile_totals_add(&slot->totals, &thread->nodes[i].totals);
+	}
+}
+
+static struct roster *roster_create(struct page *page)
+{
+	const struct profile *profile = page->profile;
+	CLEANUP(free_cleanup) uint64_t *times = xcalloc(profile->thread_count + 1, sizeof(*times));
+	for (size_t i = 0; i < profile->thread_count; i++)
+		times[i] = profile->threads[i].totals.exclusive_ns;
+	uint64_t least_ns = cutoff(times, profile->thread_count, MOST_THREADS);
+
+	struct roster *roster = xcalloc(1, sizeof(*roster));
+	struct profile_thread *others = &roster->others;
+	if (least_ns) {
+		others->function_count = profile->function_count;
+		others->functions = xcalloc(others->function_count, sizeof(*others->functions));
+		others->node_count = profile->node_count;
+		others->nodes = xcalloc(others->node_count, sizeof(*others->nodes));
+	}
+	for (size_t i = 0; i < profile->thread_count; i++) {
+		if (least_ns && profile->threads[i].totals.exclusive_ns < least_ns) {
+			add_to_others(others, &profile->threads[i]);
+			continue;
+		}
+		roster->entries[roster->count] = profile->threads[i];
+		roster->ids[roster->count++] = i;
+	}
+	if (least_ns) {
+		size_t count = profile->thread_count - roster->count;
+		others->name =
+		        xasprintf("%s other thread%s", format_count(count).text, plural(count));
+		page_note(page,
+		          xasprintf("The %zu busiest threads are shown one by one. The rest are "
+		                    "summed as \"%s\", which has no timeline.",
+		                    roster->count, others->name));
+		roster->entries[roster->count] = *others;
+		roster->ids[roster->count++] = PROFILE_NONE;
+	}
+	return roster;
+}
+
+/* Which paths the page has, and their ids there. */
+struct path_choice {
+	uint64_t least_ns;
+	uint32_t *ids; /* By node; 0 for one that is left out. */
+};
+
+static bool ran(const struct profile_totals *totals)
+{
+	return totals->calls || totals->inclusive_ns;
+}
+
+static bool path_fits(const struct page *page, const struct profile_thread_node *row,
+                      uint64_t least_ns)
+{
+	return row->node != PROFILE_ROOT && ran(&row->totals) &&
+	       row->totals.inclusive_ns >= least_ns &&
+	       page->profile->nodes[row->node].depth <= page->settings->depth;
+}
+
+static uint64_t least_path_time(const struct page *page, const struct roster *roster)
+{
+	ARRAY(uint64_t) times = {0};
+	for (const struct profile_thread *t = roster->entries; t < roster->entries + roster->count;
+	     t++)
+		for (size_t i = 0; i < t->node_count; i++)
+			if (path_fits(page, &t->nodes[i], 0))
+				*ARRAY_PUSH(times) = t->nodes[i].totals.inclusive_ns;
+	uint64_t least_ns = cutoff(times.items, times.count, MOST_PATH_ROWS);
+	free(times.items);
+	return least_ns;
+}
+
+/* Fills choice->ids. */
+static void write_paths(struct page *page, const struct roster *roster,
+                        const struct path_choice *choice)
+{
+	const struct profile *profile = page->profile;
+	uint32_t *ids = choice->ids;
+	size_t folded = 0;
+	for (const struct profile_thread *t = roster->entries; t < roster->entries + roster->count;
+	     t++) {
+		for (size_t i = 0; i < t->node_count; i++) {
+			const struct profile_thread_node *row = &t->nodes[i];
+			if (!path_fits(page, row, choice->least_ns)) {
+				folded += row->node != PROFILE_ROOT && ran(&row->totals);
+				continue;
+			}
+			for (uint32_t node = row->node; node != PROFILE_ROOT && !ids[node];
+			     node = profile->nodes[node].parent)
+				ids[node] = 1;
+		}
+	}
+
+	json_begin_array(&page->json, "paths");
+	PAGE_ROW(page, -1, -1);
+	for (uint32_t node = PROFILE_ROOT + 1, next = 1; node < profile->node_count; node++) {
+		if (!ids[node])
+			continue;
+		ids[node] = next++;
+		PAGE_ROW(page, ids[profile->nodes[node].parent], profile->nodes[node].function);
+	}
+	json_end_array(&page->json);
+
+	json_uint(&page->json, "folded_paths", folded);
+	if (choice->least_ns)
+		page_note(page,
+		          xasprintf("Call paths under %s are folded into their callers in the "
+		                    "flame graphs. The figures of functions include them.",
+		                    format_duration(choice->least_ns).text));
+	if (folded && page->settings->depth != SIZE_MAX)
+		page_note(page,
+		          xasprintf("Call paths deeper than %zu are folded, as --depth asked.",
+		                    page->settings->depth));
+}
+
+static void write_totals(struct page *page, uint32_t id, const struct profile_totals *totals)
+{
+	if (ran(totals))
+		PAGE_ROW(page, id, totals->calls, totals->exclusive_ns, totals->inclusive_ns,
+		         totals->exclusive_off_cpu_ns, totals->inclusive_off_cpu_ns);
+}
+
+static void write_track(struct page *page, const char *key, const struct track *track)
+{
+	json_begin_array(&page->json, key);
+	for (size_t i = 0; i < track->spans.count; i++) {
+		const struct span *span = &track->spans.items[i];
+		PAGE_ROW(page, span->depth, span->start_ns, span->end_ns - span->start_ns,
+		         page_id(span->function), span->calls, span->time_ns);
+	}
+	json_end_array(&page->json);
+}
+
+static void write_thread(struct page *page, const struct profile_thread *thread,
+                         const struct thread_tracks *tracks, const struct path_choice *choice)
+{
+	struct json *json = &page->json;
+	json_int(json, "tid", thread->tid);
+	page_text(page, "name", thread->name);
+	json_begin_array(json, "functions");
+	for (size_t i = 0; i < thread->function_count; i++)
+		write_totals(page, thread->functions[i].function, &thread->functions[i].totals);
+	json_end_array(json);
+	json_begin_array(json, "paths");
+	for (size_t i = 0; i < thread->node_count; i++)
+		if (path_fits(page, &thread->nodes[i], choice->least_ns))
+			write_totals(page, choice->ids[thread->nodes[i].node],
+			             &thread->nodes[i].totals);
+	json_end_array(json);
+	write_track(page, "spans", &tracks->calls);
+	write_track(page, "waits", &tracks->waits);
+}
+
+void page_write_threads(struct page *page, const struct timeline *timeline)
+{
+	struct json *json = &page->json;
+	CLEANUP(roster_cleanup) struct roster *roster = roster_create(page);
+	CLEANUP(free_cleanup) uint32_t *ids = xcalloc(page->profile->node_count, sizeof(*ids));
+	struct path_choice choice = {least_path_time(page, roster), ids};
+	write_paths(page, roster, &choice);
+
+	json_uint(json, "thread_count", page->profile->thread_count);
+	json_begin_array(json, "threads");
+	for (size_t i = 0; i < roster->count; i++) {
+		static const struct thread_tracks no_tracks;
+		uint32_t id = roster->ids[i];
+		json_begin_object(json, NULL);
+		json_optional_uint(json, "process", id != PROFILE_NONE, roster->entries[i].process);
+		write_thread(page, &roster->entries[i],
+		             id < timeline->threads.count ? &timeline->threads.items[id]
+		                                          : &no_tracks,
+		             &choice);
+		json_end_object(json);
+	}
+	json_end_array(json);
+
+	json_uint(json, "timeline_grain_ns", timeline->grain_ns);
+	json_uint(json, "timeline_depth", timeline->cut_depth ? timeline->depth_limit : 0);
+	if (timeline->grain_ns)
+		page_note(page,
+		          xasprintf("The timeline merges calls under %s with their neighbours. To "
+		                    "see them, export a shorter stretch with --from and --to.",
+		                    format_duration(timeline->grain_ns).text));
+}

@@ -1,0 +1,113 @@
+// The profile that the page carries. report.c and its neighbours write it.
+
+/**
+ * @typedef {object} Func
+ * @property {string} label Short, and unlike every other label.
+ * @property {string} signature
+ * @property {"function" | "zone" | "folded"} kind
+ * @property {string | null} file
+ * @property {number} line
+ * @property {string} module
+ * @property {boolean} timed
+ * @property {boolean} distorted
+ * @property {boolean} recursive
+ * @property {number} untimed_calls
+ * @property {number[]} percentiles Min, p50, p90, p99 and max; empty without timed calls.
+ * @property {number[]} histogram Rows of: least duration, end of the durations, calls.
+ *
+ * @typedef {object} Thread
+ * @property {number | null} process Null for the entry that sums the least busy threads.
+ * @property {number} tid
+ * @property {string} name
+ * @property {number[]} functions Rows of: function, then the totals that scope.js reads.
+ * @property {number[]} paths Rows of: path, then the same totals.
+ * @property {number[]} spans Rows of: depth, start, length, function or -1, calls, duration.
+ * @property {number[]} waits The same rows for time off the CPU.
+ *
+ * @typedef {object} Process
+ * @property {string} host
+ * @property {number} pid
+ * @property {number | null} rank
+ * @property {string} command
+ * @property {string} end
+ *
+ * @typedef {object} Excerpt
+ * @property {number} first_line
+ * @property {string[]} lines
+ * @property {boolean} cut
+ * @property {boolean} stale The file is newer than the binary.
+ * @property {number[]} sites Rows of: line, calls, inclusive time.
+ *
+ * @typedef {object} Profile
+ * @property {string} path
+ * @property {number} start_unix_ms
+ * @property {number} start_ns Of the window shown.
+ * @property {number} end_ns
+ * @property {number} slowdown
+ * @property {boolean} raw
+ * @property {boolean} complete
+ * @property {number} lost_calls
+ * @property {boolean} running
+ * @property {boolean} has_events
+ * @property {boolean} cpu_time
+ * @property {number} selected
+ * @property {string[]} warnings
+ * @property {string[]} notes What was left out, and why.
+ * @property {Process[]} processes
+ * @property {number} thread_count
+ * @property {Thread[]} threads
+ * @property {Func[]} functions
+ * @property {number[]} edges Rows of: caller, callee, calls, inclusive, off-CPU, exact.
+ * @property {number[]} paths Rows of: parent, function. Parents come first; 0 is the root.
+ * @property {number} folded_paths
+ * @property {number} timeline_grain_ns Calls shorter than this were merged.
+ * @property {number} timeline_depth Deeper calls were left out; 0 when none were.
+ * @property {Record<number, Excerpt> | null} source By function.
+ * @property {import("viewer/ranks.js").Ranks} [ranks]
+ * @property {import("viewer/locks.js").Locks} [locks]
+ * @property {import("viewer/heap.js").Heap} [heap]
+ * @property {import("viewer/growth.js").Growth[]} [growth]
+ */
+
+/** @type {Profile} */
+export const profile = JSON.parse(document.getElementById("profile")?.textContent ?? "");
+
+/** In place of a function: the root of a tree, or a mix of functions. */
+export const NO_FUNCTION = -1;
+
+/**
+ * Splits a table that is stored as one flat list.
+ * @param {number[]} cells
+ * @param {number} width
+ */
+export function* rows(cells, width) {
+  for (let at = 0; at < cells.length; at += width) yield cells.slice(at, at + width);
+}
+
+/**
+ * @template T
+ * @param {Iterable<T>} items
+ * @param {(item: T) => number} keyOf
+ */
+export function group(items, keyOf) {
+  /** @type {Map<number, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** @param {Process} process */
+export function processLabel(process) {
+  return process.rank === null ? `process ${process.pid}` : `rank ${process.rank}`;
+}
+
+/** @param {Thread} thread */
+export function threadLabel(thread) {
+  if (thread.process === null) return thread.name;
+  const own = `${thread.name} (${thread.tid})`;
+  if (profile.processes.length === 1) return own;
+  return `${own}, ${processLabel(profile.processes[thread.process])}`;
+}

@@ -1,0 +1,87 @@
+// The trees that flame graphs draw. Children are made when first asked for, since an inverted
+// tree is far larger than the part of it that anyone looks at.
+import { group, NO_FUNCTION } from "viewer/data.js";
+import { NOTHING, pathChildren, pathFunction, pathParent, scope } from "viewer/scope.js";
+
+/**
+ * @typedef {object} Weights
+ * @property {number} total
+ * @property {number} [self]
+ * @property {number} [offCpu] Part of the total.
+ * @property {number} [calls]
+ */
+
+export class Frame {
+  /** @type {Frame[] | null} */
+  #children = null;
+  #expand;
+
+  /**
+   * @param {Frame | null} parent
+   * @param {number} id Its function.
+   * @param {Weights} weights
+   * @param {(frame: Frame) => Frame[]} expand
+   */
+  constructor(parent, id, weights, expand) {
+    this.parent = parent;
+    this.id = id;
+    this.weights = weights;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.#expand = expand;
+  }
+
+  /** Those with any weight, heaviest first. */
+  get children() {
+    this.#children ??= this.#expand(this)
+      .filter((child) => child.weights.total > 0)
+      .sort((a, b) => b.weights.total - a.weights.total);
+    return this.#children;
+  }
+}
+
+/** @param {(frame: Frame) => Frame[]} expand */
+function timeRoot(expand) {
+  const { time, offCpu, calls } = scope.whole;
+  return new Frame(null, NO_FUNCTION, { total: time, offCpu, calls }, expand);
+}
+
+export function topDownTree() {
+  const children = pathChildren();
+  /** @type {(path: number) => (parent: Frame) => Frame[]} */
+  const callees = (path) => (parent) =>
+    (children.get(path) ?? []).map((child) => {
+      const { inclusive, exclusive, inclusiveOffCpu, calls } = scope.paths.get(child) ?? NOTHING;
+      const weights = { total: inclusive, self: exclusive, offCpu: inclusiveOffCpu, calls };
+      return new Frame(parent, pathFunction(child), weights, callees(child));
+    });
+  return timeRoot(callees(0));
+}
+
+/** @typedef {{path: number, time: number, offCpu: number}} Trail Own time, on its way to a root. */
+
+/** @type {(trails: Trail[]) => (callee: Frame) => Frame[]} */
+const callers = (trails) => (callee) => {
+  const raised = trails
+    .map((trail) => ({ ...trail, path: pathParent(trail.path) }))
+    .filter((trail) => trail.path !== 0);
+  return [...group(raised, (trail) => pathFunction(trail.path))].map(([id, own]) => {
+    const total = own.reduce((sum, trail) => sum + trail.time, 0);
+    const offCpu = own.reduce((sum, trail) => sum + trail.offCpu, 0);
+    return new Frame(callee, id, { total, offCpu }, callers(own));
+  });
+};
+
+/** Its first row comes from the functions' totals, so it is exact even where paths were folded. */
+export function invertedTree() {
+  const trails = [...scope.paths]
+    .filter(([, totals]) => totals.exclusive > 0)
+    .map(([path, totals]) => ({ path, time: totals.exclusive, offCpu: totals.exclusiveOffCpu }));
+  const byFunction = group(trails, (trail) => pathFunction(trail.path));
+  return timeRoot((root) =>
+    [...scope.functions].map(([id, { exclusive, exclusiveOffCpu, calls }]) => {
+      const weights = { total: exclusive, offCpu: exclusiveOffCpu, calls };
+      return new Frame(root, id, weights, callers(byFunction.get(id) ?? []));
+    }),
+  );
+}

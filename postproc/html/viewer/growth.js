@@ -1,0 +1,73 @@
+// Cost against input size, for each function that called instprof_size().
+import { profile, rows } from "viewer/data.js";
+import { el, fill, note, svg } from "viewer/dom.js";
+import { count, duration, roundStep } from "viewer/format.js";
+import { pathLinks } from "viewer/names.js";
+import { state, watch } from "viewer/state.js";
+
+/**
+ * @typedef {object} Curve
+ * @property {string | null} fit
+ * @property {string} reason Why there is no fit.
+ * @property {number[]} points Rows of: size, cost, cost on the fitted curve.
+ *
+ * @typedef {{function: number, calls: Curve, wall: Curve, cpu: Curve}} Growth
+ */
+
+const [LEFT, RIGHT, TOP, BOTTOM] = [62, 400, 8, 130];
+
+/**
+ * Round values from 0 to at least `largest`.
+ * @param {number} largest
+ */
+function ticksTo(largest) {
+  const step = roundStep(largest / 4);
+  return Array.from({ length: Math.max(1, Math.ceil(largest / step)) + 1 }, (_, i) => i * step);
+}
+
+/**
+ * @param {string} title
+ * @param {Curve} curve
+ * @param {(cost: number) => string} format
+ */
+function plot(title, curve, format) {
+  const points = [...rows(curve.points, 3)];
+  const sizes = ticksTo(Math.max(...points.map(([size]) => size)));
+  const costs = ticksTo(Math.max(...points.map(([, cost]) => cost)));
+  const x = (/** @type {number} */ size) => LEFT + ((RIGHT - LEFT) * size) / Math.max(...sizes);
+  const y = (/** @type {number} */ cost) => BOTTOM - ((BOTTOM - TOP) * cost) / Math.max(...costs);
+  const line = points.map(([size, , fitted]) => `${x(size)},${Math.max(0, y(fitted))}`);
+  const chart = svg(
+    "svg",
+    { class: "chart", role: "img", "aria-label": title, viewBox: `0 0 ${RIGHT + 20} ${BOTTOM + 18}` },
+    ...costs.flatMap((cost) => [
+      svg("path", { class: "axis", d: `M${LEFT} ${y(cost)}H${RIGHT}` }),
+      svg("text", { class: "end", x: LEFT - 6, y: y(cost) + 3 }, format(cost)),
+    ]),
+    ...sizes.map((size) => svg("text", { x: x(size), y: BOTTOM + 14 }, count(size))),
+    curve.fit !== null && svg("polyline", { class: "fit", points: line.join(" ") }),
+    ...points.map(([size, cost]) => {
+      const label = svg("title", {}, `n = ${count(size)}: ${format(cost)}`);
+      return svg("circle", { cx: x(size), cy: y(cost), r: 2.5 }, label);
+    }),
+  );
+  const verdict = el("b", {}, curve.fit ? `O(${curve.fit})` : "undecided");
+  return el("div", {}, el("p", {}, `${title}: `, verdict), chart, note(curve.reason));
+}
+
+/**
+ * @param {HTMLElement} panel
+ * @param {Growth[]} all
+ */
+export function showGrowth(panel, all) {
+  const page = el("div", { class: "page" });
+  panel.append(page);
+  watch(["cpuTime"], () => {
+    const sections = all.map(({ function: id, calls, wall, cpu }) => {
+      const time = state.cpuTime ? plot("CPU time", cpu, duration) : plot("Time", wall, duration);
+      const charts = el("div", { class: "charts" }, plot("Calls inside", calls, count), time);
+      return el("section", { "aria-label": profile.functions[id].label }, pathLinks([id]), charts);
+    });
+    fill(page, ...sections);
+  });
+}

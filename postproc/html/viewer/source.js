@@ -1,0 +1,33 @@
+// A function's source, with figures at the lines that make calls where those were recorded.
+import { group, profile, rows } from "viewer/data.js";
+import { el, note } from "viewer/dom.js";
+import { counted, duration } from "viewer/format.js";
+
+/** @param {number[][] | undefined} sites The rows of one line. */
+function siteFigures(sites) {
+  if (!sites) return null;
+  const calls = sites.reduce((sum, [, part]) => sum + part, 0);
+  const time = sites.reduce((sum, [, , part]) => sum + part, 0);
+  return el("mark", {}, `${counted(calls, "call")}, ${duration(time)}`);
+}
+
+/** @param {number} id */
+export function source(id) {
+  const func = profile.functions[id];
+  if (!profile.source) return [note("Source was left out with --no-source.")];
+  if (!func.file) return [note("No line information: build with -g.")];
+  const excerpt = profile.source[id];
+  if (!excerpt) return [note("Its source could not be read, or was left out to save space.")];
+
+  const sites = group(rows(excerpt.sites, 3), ([line]) => line);
+  const lines = excerpt.lines.map((text, index) => {
+    const number = excerpt.first_line + index;
+    const attributes = { "data-line": number, class: number === func.line ? "first" : "" };
+    return el("div", attributes, text, siteFigures(sites.get(number)));
+  });
+  return [
+    excerpt.stale && el("p", { class: "warning" }, "The file has changed since the build."),
+    el("pre", { class: "source", tabindex: 0 }, ...lines),
+    excerpt.cut && note("The rest of this long function is left out."),
+  ];
+}

@@ -1,0 +1,41 @@
+// Switches between views. Each is built when it is first shown.
+import { button, byId, el } from "viewer/dom.js";
+
+/** @typedef {{title: string, build: (panel: HTMLElement) => void}} Tab */
+
+/** @param {Tab[]} tabs */
+export function showTabs(tabs) {
+  const panels = tabs.map(({ title }) => el("div", { role: "tabpanel", "aria-label": title }));
+  const buttons = tabs.map(({ title }, index) => button(title, () => open(index), { role: "tab" }));
+  let current = 0;
+
+  /** @param {number} chosen */
+  function open(chosen) {
+    current = chosen;
+    buttons.forEach((tab, index) => {
+      tab.ariaSelected = `${index === chosen}`;
+      tab.tabIndex = index === chosen ? 0 : -1;
+      panels[index].hidden = index !== chosen;
+    });
+    byId("tooltip").hidden = true;
+    if (!panels[chosen].hasChildNodes()) tabs[chosen].build(panels[chosen]);
+  }
+
+  byId("tabs").append(...buttons);
+  byId("views").append(...panels);
+  byId("tabs").addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[event.key];
+    if (!step) return;
+    open((current + step) % tabs.length);
+    buttons[current].focus();
+  });
+  addEventListener("keydown", (event) => {
+    const index = Number(event.key) - 1;
+    const typing = event.target instanceof Element && event.target.matches("input, select");
+    if (!tabs[index] || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    open(index);
+    const surface = panels[index].querySelector(".surface");
+    (surface instanceof HTMLElement ? surface : buttons[index]).focus();
+  });
+  open(0);
+}
