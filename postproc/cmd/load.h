@@ -2,6 +2,7 @@
 #pragma once
 #include "cmd/command.h"
 #include "model/profile.h"
+#include "report/view.h"
 
 /* Zero asks for the usual. */
 struct load_request {
@@ -27,3 +28,8 @@ static inline bool command_load(const struct invocation *inv, struct profile **o
 
 /* Does nothing unless the command is `paged` and writes to standard output. */
 void command_start_pager(const struct invocation *inv);
+
+/* A view of the profile under the shared options, without labels yet. */
+struct view command_view(const struct invocation *inv, const struct profile *profile, size_t default_limit);
+/* Fails if -f was given and matches none of the profile's functions. */
+bool command_require_functions(const struct invocation *inv, const struct profile *profile, struct error *err);

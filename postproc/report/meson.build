@@ -1,1 +1,3 @@
-postproc_sources += files('functions.c', 'profile_json.c', '../cmd/load.c')
+postproc_sources += files('flat.c', 'functions.c', 'graph.c', 'groups.c', 'info.c', 'overview.c',
+  'path_tree.c', 'path_tree_print.c', 'profile_json.c', 'ranks.c', 'report_json.c', 'view.c',
+  '../cmd/load.c')

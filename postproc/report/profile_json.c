@@ -118,3 +118,16 @@ void json_path(struct json *json, const char *key, const struct profile *profile
 		json_uint(json, NULL, path[i]);
 	json_end_array(json);
 }
+
+void json_profile_totals(struct json *json, const struct profile *profile)
+{
+	json_string(json, "profile", profile->path);
+	json_uint(json, "launches", profile->launch_count);
+	json_uint(json, "duration_ns", profile->duration_ns);
+	json_uint(json, "overhead_ns", profile->overhead_ns);
+	json_double(json, "call_cost_ns", profile->call_cost_ns);
+	json_double(json, "slowdown", profile->slowdown);
+	json_begin_object(json, "totals");
+	json_totals(json, &profile->totals);
+	json_end_object(json);
+}

@@ -5,6 +5,8 @@
 
 /* complete, lost_calls, running, raw, warnings */
 void json_profile_status(struct json *json, const struct profile *profile);
+/* profile, launches, duration_ns, overhead_ns, call_cost_ns, slowdown, totals */
+void json_profile_totals(struct json *json, const struct profile *profile);
 /* processes, threads */
 void json_processes_and_threads(struct json *json, const struct profile *profile);
 /* id, name, signature, file, line, module */

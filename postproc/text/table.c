@@ -87,6 +87,12 @@ void table_styled(struct table *table, enum style style, const char *format, ...
 	add_cell(table, style, FORMAT_ARGUMENTS(format));
 }
 
+void table_skip(struct table *table, size_t count)
+{
+	while (count--)
+		table_text(table, "");
+}
+
 void table_end_row(struct table *table)
 {
 	while (table->next_column)

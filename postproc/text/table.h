@@ -22,6 +22,8 @@ void table_column(struct table *table, const char *title, enum align align);
 void table_text(struct table *table, const char *text);
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_styled(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3);
+/* Leaves this many cells empty. */
+void table_skip(struct table *table, size_t count);
 /* Leaves the rest of a started row empty. */
 void table_end_row(struct table *table);
 /* Rows that span the table: a horizontal line, and free text. */

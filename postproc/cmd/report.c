@@ -1,0 +1,132 @@
+/* instprof report */
+#include "report/report.h"
+
+#include "cmd/load.h"
+#include "report/overview.h"
+#include "report/profile_json.h"
+#include "util/cleanup.h"
+
+/* What fits a screen or two. */
+enum {
+	FLAT_ROWS = 20,
+	FLAT_ROWS_ALONE = 40,
+	GRAPH_ENTRIES = 6,
+	GRAPH_ENTRIES_ALONE = 12,
+	GRAPH_NEIGHBOURS = 3,
+	GROUPS = 12,
+	GROUP_FUNCTIONS = 5,
+	FIGURE_COLUMNS = 58,
+	PERCENTILE_COLUMNS = 40,
+};
+
+/* Details are cut only in the default view. */
+static size_t detail_limit(const struct invocation *inv, size_t usual)
+{
+	return inv->functions.count || option_given(inv, "limit") ? SIZE_MAX : usual;
+}
+
+static void write_json(const struct invocation *inv, const struct view *view)
+{
+	struct json json = {.out = inv->out};
+	json_begin_document(&json);
+	json_profile_status(&json, view->profile);
+	json_profile_totals(&json, view->profile);
+	json_processes_and_threads(&json, view->profile);
+	json_functions_and_edges(&json, view);
+	if (option_given(inv, "by")) {
+		enum grouping grouping = option_choice(inv, "by", 0);
+		if (grouping == GROUP_BY_RANK)
+			json_ranks(&json, view);
+		else
+			json_groups(&json, view, grouping);
+	}
+	json_end_object(&json);
+}
+
+static void print_grouped(const struct invocation *inv, struct view *view)
+{
+	enum grouping grouping = option_choice(inv, "by", 0);
+	if (grouping == GROUP_BY_RANK) {
+		print_ranks(view);
+		return;
+	}
+	view->limit = command_limit(inv, GROUPS);
+	print_groups(view, grouping, command_limit(inv, GROUP_FUNCTIONS));
+}
+
+static void print_functions(const struct invocation *inv, struct view *view)
+{
+	bool percentiles = option_given(inv, "percentiles");
+	bool flat = option_given(inv, "flat") || percentiles || !option_given(inv, "graph");
+	bool graph = option_given(inv, "graph") || !(option_given(inv, "flat") || percentiles);
+	if (flat) {
+		view->limit = command_limit(inv, graph ? FLAT_ROWS : FLAT_ROWS_ALONE);
+		print_flat_profile(view, percentiles);
+	}
+	if (flat && graph)
+		putc('\n', view->out);
+	if (graph) {
+		/* A small program's graph is worth seeing whole. */
+		bool alone = !flat || view->profile->function_count <= GRAPH_ENTRIES_ALONE;
+		view->limit = command_limit(inv, alone ? GRAPH_ENTRIES_ALONE : GRAPH_ENTRIES);
+		print_call_graph(view, detail_limit(inv, alone ? 2 * GRAPH_NEIGHBOURS : GRAPH_NEIGHBOURS));
+	}
+}
+
+static bool run_report(struct invocation *inv, struct error *err)
+{
+	bool grouped = option_given(inv, "by");
+	bool percentiles = option_given(inv, "percentiles");
+	if (grouped && (percentiles || option_given(inv, "graph")))
+		return fail_usage(err, "--by does not go with --%s", percentiles ? "percentiles" : "graph");
+
+	CLEANUP(profile_cleanup) struct profile *profile = NULL;
+	if (!command_load(inv, &profile, err) || !command_require_functions(inv, profile, err))
+		return false;
+	if (option_choice(inv, "by", 0) == GROUP_BY_RANK && !require_ranks(profile, err))
+		return false;
+
+	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, FLAT_ROWS);
+	if (inv->json) {
+		write_json(inv, &view);
+		return true;
+	}
+	view_set_labels(&view, FIGURE_COLUMNS + (percentiles ? PERCENTILE_COLUMNS : 0));
+	print_header(&view);
+	print_endings(&view);
+	if (grouped)
+		print_grouped(inv, &view);
+	else
+		print_functions(inv, &view);
+	view_print_legend(&view);
+	return true;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show the flat profile and the call graph",
+	.usage = "[OPTIONS] [PROFILE]",
+	.description = "Exclusive time is spent in a function itself and in unprobed code that it calls. "
+	               "Inclusive time adds its callees, and counts a stretch once under recursion. "
+	               "The mean is inclusive time for each call. Times are summed over threads.\n"
+	               "In the call graph a function's callers stand above it and its callees below, each "
+	               "with the callee's time and calls as measured on that edge.",
+	.examples = (const struct example[]){
+		{"instprof report", "where the newest run spent its time"},
+		{"instprof report -f 'parse_*' 3", "every caller and callee of these functions, in run 3"},
+		{"instprof report --flat --sort calls --hide 'std::*'", "the most called functions, with the library's time given to its callers"},
+		{"instprof report --by thread --time cpu", "what kept each thread busy"},
+		{0},
+	},
+	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
+	.sort_keys = measure_keys,
+	.options = (const struct option_row[]){
+		{"flat", .help = "show only the flat profile"},
+		{"graph", .help = "show only the call graph"},
+		{"percentiles", .help = "show the flat profile with the min, p50, p90, p99 and max of a call's duration"},
+		{"by", 0, OPTION_CHOICE, "GROUP", .help = "show each group's totals and functions; for MPI ranks, each function's min, mean and max", .choices = grouping_keys},
+		{0},
+	},
+	.paged = true,
+	.run = run_report,
+};

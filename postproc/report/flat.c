@@ -1,0 +1,82 @@
+/* The flat profile: one row for each function. */
+#include <sys/param.h>
+
+#include "report/report.h"
+#include "util/cleanup.h"
+
+static const struct {
+	const char *title;
+	double percent;
+} percentiles[] = {{"p50", 50}, {"p90", 90}, {"p99", 99}};
+
+struct layout {
+	bool off_cpu, percentiles;
+};
+
+static void add_columns(struct table *table, struct layout layout)
+{
+	table_column(table, "share", ALIGN_RIGHT);
+	table_column(table, "exclusive", ALIGN_RIGHT);
+	if (layout.off_cpu)
+		table_column(table, "off-CPU", ALIGN_RIGHT);
+	table_column(table, "inclusive", ALIGN_RIGHT);
+	table_column(table, "calls", ALIGN_RIGHT);
+	table_column(table, "mean", ALIGN_RIGHT);
+	if (layout.percentiles) {
+		table_column(table, "min", ALIGN_RIGHT);
+		for (size_t i = 0; i < COUNT_OF(percentiles); i++)
+			table_column(table, percentiles[i].title, ALIGN_RIGHT);
+		table_column(table, "max", ALIGN_RIGHT);
+	}
+	table_column(table, "name", ALIGN_LEFT);
+}
+
+static void add_duration(struct table *table, bool known, uint64_t ns)
+{
+	table_text(table, known ? format_duration(ns).text : "-");
+}
+
+static void add_row(struct view *view, struct table *table, struct layout layout, uint32_t id)
+{
+	const struct profile_function *function = &view->profile->functions[id];
+	uint64_t exclusive_ns = view_exclusive_ns(view, &function->totals);
+	uint64_t inclusive_ns = view_inclusive_ns(view, &function->totals);
+	uint64_t timed_calls = function->totals.calls - function->untimed_calls;
+	view_share_cell(view, table, id, view->sort == MEASURE_INCLUSIVE ? inclusive_ns : exclusive_ns);
+	view_time_cell(view, table, id, exclusive_ns);
+	if (layout.off_cpu)
+		view_off_cpu_cell(table, function->totals.exclusive_off_cpu_ns);
+	view_time_cell(view, table, id, inclusive_ns);
+	table_text(table, format_count(function->totals.calls).text);
+	add_duration(table, function->timed && timed_calls, inclusive_ns / MAX(timed_calls, 1));
+	if (layout.percentiles) {
+		const struct histogram *durations = &function->durations;
+		bool known = function->timed && durations->length;
+		add_duration(table, known, durations->min_ns);
+		for (size_t i = 0; i < COUNT_OF(percentiles); i++)
+			add_duration(table, known, histogram_percentile(durations, percentiles[i].percent));
+		add_duration(table, known, durations->max_ns);
+	}
+	table_cell(table, "%s%s", view->labels.of[id], view_name_mark(view, id));
+}
+
+void print_flat_profile(struct view *view, bool with_percentiles)
+{
+	struct layout layout = {view_shows_off_cpu(view), with_percentiles};
+	CLEANUP(ranking_cleanup) struct ranking ranking = view_rank_functions(view);
+	CLEANUP(table_cleanup) struct table *table = table_create();
+	add_columns(table, layout);
+	struct profile_totals rest = {0};
+	for (size_t i = 0; i < ranking.count; i++) {
+		if (i < view->limit)
+			add_row(view, table, layout, ranking.items[i].id);
+		else
+			profile_totals_add(&rest, &view->profile->functions[ranking.items[i].id].totals);
+	}
+	if (ranking.count > view->limit)
+		table_note(table, STYLE_DIM, "... %s more function%s, with %s of the time and %s calls (--limit 0 shows all)",
+		           format_count(ranking.count - view->limit).text, plural(ranking.count - view->limit),
+		           format_share(view_exclusive_ns(view, &rest), view_total_ns(view)).text, format_count(rest.calls).text);
+	styled_line(view->out, STYLE_BOLD, "Flat profile, by %s", view_measure_title(view));
+	table_print(table, view->out);
+}

@@ -1,0 +1,16 @@
+/* What was recorded: the lines above every view, how processes ended, and `instprof info`. */
+#pragma once
+#include "report/view.h"
+
+/* The profile's path, command, totals and slowdown, then a blank line. */
+void print_header(const struct view *view);
+/* For each process that was killed, vanished or is still running: its threads' open frames. */
+void print_endings(const struct view *view);
+
+/* Cut to fit a line. Free it. */
+char *process_command_text(const struct profile_process *process);
+/* "1234", or "1234 (rank 3)". Free it. */
+char *process_title(const struct profile_process *process);
+
+void print_info(const struct view *view);
+void json_info(const struct view *view);

@@ -1,0 +1,80 @@
+/* Writes the tree of call paths as text and as JSON. */
+#include <string.h>
+
+#include "report/path_tree.h"
+#include "report/profile_json.h"
+#include "util/cleanup.h"
+
+/* Deeper rows show their depth as a number, to leave room for the name. */
+#define DEEPEST_INDENT 40
+
+/* The lines that tie a row to its parent. Updates `guides`, which has a pair for each level. */
+static char *row_prefix(const struct tree_row *row, char *guides)
+{
+	if (row->depth == 1)
+		return xstrdup("");
+	if (row->depth > DEEPEST_INDENT)
+		return xasprintf("%.*s[%u] ", 2 * (DEEPEST_INDENT - 1), guides, row->depth);
+	size_t own = 2 * (row->depth - 2);
+	guides[own] = row->last ? ' ' : '|';
+	return xasprintf("%.*s%c ", (int)own, guides, row->last ? '`' : '|');
+}
+
+void print_path_tree(struct view *view, const struct path_tree *tree, bool callers)
+{
+	bool off_cpu = view_shows_off_cpu(view);
+	CLEANUP(table_cleanup) struct table *table = table_create();
+	table_column(table, "share", ALIGN_RIGHT);
+	table_column(table, "inclusive", ALIGN_RIGHT);
+	table_column(table, "exclusive", ALIGN_RIGHT);
+	table_column(table, off_cpu ? "off-CPU" : "", ALIGN_RIGHT);
+	table_column(table, "calls", ALIGN_RIGHT);
+	table_column(table, callers ? "function, then its callers" : "function, then its callees", ALIGN_LEFT);
+
+	char guides[2 * DEEPEST_INDENT];
+	memset(guides, ' ', sizeof(guides));
+	uint32_t measured = 0; /* The function whose figures the row holds. */
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct tree_row *row = &tree->items[i];
+		if (!callers || row->depth == 1)
+			measured = row->function;
+		uint64_t inclusive_ns = view_inclusive_ns(view, &row->totals);
+		uint64_t exclusive_ns = view_exclusive_ns(view, &row->totals);
+		view_share_cell(view, table, measured, view->sort == MEASURE_EXCLUSIVE ? exclusive_ns : inclusive_ns);
+		view_time_cell(view, table, measured, inclusive_ns);
+		view_time_cell(view, table, measured, exclusive_ns);
+		view_off_cpu_cell(table, off_cpu ? row->totals.exclusive_off_cpu_ns : 0);
+		table_text(table, format_count(row->totals.calls).text);
+		CLEANUP(free_cleanup) char *prefix = row_prefix(row, guides);
+		table_styled(table, row->depth == 1 ? STYLE_BOLD : STYLE_PLAIN, "%s%s%s%s", prefix, view->labels.of[row->function],
+		             view_name_mark(view, row->function), row->cut ? " ..." : "");
+	}
+	if (tree->cut)
+		table_note(table, STYLE_DIM, "... marks where paths are left out (-f NAME starts there; --limit 0 lifts the limit)");
+	styled_line(view->out, STYLE_BOLD, "Call paths, %s, by %s", callers ? "bottom-up" : "top-down", view_measure_title(view));
+	table_print(table, view->out);
+}
+
+void json_path_tree(const struct view *view, const struct path_tree *tree, bool callers)
+{
+	struct json json = {.out = view->out};
+	json_begin_document(&json);
+	json_profile_status(&json, view->profile);
+	json_bool(&json, "callers", callers);
+	json_begin_array(&json, "nodes");
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct tree_row *row = &tree->items[i];
+		const struct profile_function *function = &view->profile->functions[row->function];
+		json_begin_object(&json, NULL);
+		json_optional_uint(&json, "parent", row->parent != PROFILE_NONE, row->parent);
+		json_uint(&json, "depth", row->depth);
+		json_function(&json, view->profile, row->function);
+		json_string(&json, "kind", function_kind_name(function->kind));
+		json_bool(&json, "timed", function->timed);
+		json_totals(&json, &row->totals);
+		json_bool(&json, "cut", row->cut);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+}

@@ -1,0 +1,212 @@
+#include "report/view.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "text/safe.h"
+#include "util/cleanup.h"
+
+/* Off-CPU time gets a column from one part in this many. */
+#define OFF_CPU_MATTERS 20
+#define LONGEST_CURE 100
+
+enum mark {
+	MARK_DISTORTED = 1 << 0,
+	MARK_COUNTED = 1 << 1,
+	MARK_INEXACT = 1 << 2,
+};
+
+const char *const measure_keys[] = {"exclusive", "inclusive", "calls", "mean", "off-cpu", "name", NULL};
+
+void view_set_labels(struct view *view, size_t figure_columns)
+{
+	view->labels = labels_create(view->profile, label_width(view->out, figure_columns));
+}
+
+void view_cleanup(struct view *view)
+{
+	labels_cleanup(&view->labels);
+}
+
+static uint64_t on_clock(const struct view *view, uint64_t wall_ns, uint64_t off_cpu_ns)
+{
+	return view->cpu_time ? wall_ns - MIN(wall_ns, off_cpu_ns) : wall_ns;
+}
+
+uint64_t view_exclusive_ns(const struct view *view, const struct profile_totals *totals)
+{
+	return on_clock(view, totals->exclusive_ns, totals->exclusive_off_cpu_ns);
+}
+
+uint64_t view_inclusive_ns(const struct view *view, const struct profile_totals *totals)
+{
+	return on_clock(view, totals->inclusive_ns, totals->inclusive_off_cpu_ns);
+}
+
+uint64_t view_total_ns(const struct view *view)
+{
+	return view_exclusive_ns(view, &view->profile->totals);
+}
+
+uint64_t view_measure(const struct view *view, const struct profile_totals *totals)
+{
+	switch (view->sort) {
+	case MEASURE_EXCLUSIVE:
+		return view_exclusive_ns(view, totals);
+	case MEASURE_INCLUSIVE:
+		return view_inclusive_ns(view, totals);
+	case MEASURE_CALLS:
+		return totals->calls;
+	case MEASURE_MEAN:
+		return view_inclusive_ns(view, totals) / MAX(totals->calls, 1);
+	case MEASURE_OFF_CPU:
+		return totals->exclusive_off_cpu_ns;
+	default:
+		return 0;
+	}
+}
+
+const char *view_measure_title(const struct view *view)
+{
+	static const char *const titles[][2] = {
+		[MEASURE_EXCLUSIVE] = {"exclusive time", "exclusive CPU time"},
+		[MEASURE_INCLUSIVE] = {"inclusive time", "inclusive CPU time"},
+		[MEASURE_CALLS] = {"calls", "calls"},
+		[MEASURE_MEAN] = {"mean time", "mean CPU time"},
+		[MEASURE_OFF_CPU] = {"time off the CPU", "time off the CPU"},
+		[MEASURE_NAME] = {"name", "name"},
+	};
+	return titles[view->sort][view->cpu_time];
+}
+
+bool view_shows_off_cpu(const struct view *view)
+{
+	const struct profile_totals *totals = &view->profile->totals;
+	return view->sort == MEASURE_OFF_CPU || totals->exclusive_off_cpu_ns > totals->exclusive_ns / OFF_CPU_MATTERS;
+}
+
+bool view_selects(const struct view *view, uint32_t function)
+{
+	return !view->pattern_count || function_matches(&view->profile->functions[function], view->patterns, view->pattern_count);
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left;
+	const struct ranked *b = right;
+	if (a->value != b->value)
+		return a->value < b->value ? 1 : -1;
+	int order = strcmp(a->name, b->name);
+	return order ? order : (a->id > b->id) - (a->id < b->id);
+}
+
+void ranking_sort(struct ranking *ranking)
+{
+	if (ranking->count)
+		qsort(ranking->items, ranking->count, sizeof(*ranking->items), compare_ranked);
+}
+
+void ranking_cleanup(struct ranking *ranking)
+{
+	free(ranking->items);
+}
+
+struct ranking view_rank_functions(const struct view *view)
+{
+	struct ranking ranking = {0};
+	for (uint32_t i = 0; i < view->profile->function_count; i++) {
+		const struct profile_function *function = &view->profile->functions[i];
+		struct profile_totals totals = function->totals;
+		if (view->sort == MEASURE_MEAN)
+			totals.calls -= function->untimed_calls;
+		if (function->kind != FUNCTION_FOLDED && view_selects(view, i))
+			*ARRAY_PUSH(ranking) = (struct ranked){i, view_measure(view, &totals), function->name};
+	}
+	ranking_sort(&ranking);
+	return ranking;
+}
+
+static void figure_cell(struct view *view, struct table *table, uint32_t function, const char *figure, bool may_mark)
+{
+	const struct profile_function *shown = &view->profile->functions[function];
+	if (!shown->timed && shown->kind != FUNCTION_FOLDED) {
+		view->marks_used |= MARK_COUNTED;
+		table_styled(table, STYLE_DIM, "-");
+	} else if (shown->distorted && may_mark) {
+		view->marks_used |= MARK_DISTORTED;
+		table_styled(table, STYLE_WARN, "~%s", figure);
+	} else {
+		table_text(table, figure);
+	}
+}
+
+void view_time_cell(struct view *view, struct table *table, uint32_t function, uint64_t ns)
+{
+	/* A time that is far above the function's probe cost, as an inclusive one may be, holds. */
+	const struct profile_function *shown = &view->profile->functions[function];
+	bool may_mark = ns <= shown->totals.exclusive_ns || shown->totals.inclusive_ns / 2 <= shown->probe_ns + shown->totals.exclusive_ns;
+	figure_cell(view, table, function, format_duration(ns).text, may_mark);
+}
+
+void view_share_cell(struct view *view, struct table *table, uint32_t function, uint64_t ns)
+{
+	figure_cell(view, table, function, format_share(ns, view_total_ns(view)).text, false);
+}
+
+void view_off_cpu_cell(struct table *table, uint64_t ns)
+{
+	table_text(table, ns ? format_duration(ns).text : "");
+}
+
+const char *view_name_mark(struct view *view, uint32_t function)
+{
+	const struct profile_function *shown = &view->profile->functions[function];
+	if (shown->kind == FUNCTION_FOLDED || (shown->timed && !shown->untimed_calls))
+		return "";
+	view->marks_used |= MARK_COUNTED;
+	return shown->timed ? " (partly counted)" : " (only counted)";
+}
+
+const char *view_count_mark(struct view *view, bool exact)
+{
+	view->marks_used |= exact ? 0 : MARK_INEXACT;
+	return exact ? "" : "?";
+}
+
+/* The recorded command line, if it can be run again as it stands. */
+static char *command_to_repeat(const struct profile *profile)
+{
+	const struct profile_process *first = profile->processes;
+	if (profile->process_count && first->command_count && first->rank < 0) {
+		char *command = text_shell_command((const char *const *)first->command, first->command_count);
+		if (strlen(command) <= LONGEST_CURE)
+			return command;
+		free(command);
+	}
+	return xstrdup("PROGRAM ARGS");
+}
+
+static void explain_distortion(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	CLEANUP(free_cleanup) char *command = command_to_repeat(profile);
+	styled_line(view->out, STYLE_WARN, "~ marks times that were mostly probe cost, and so are rough. To cure it:");
+	if (profile->lean) {
+		CLEANUP(free_cleanup) char *path = text_shell_word(profile->path);
+		text_line(view->out, "    instprof info --suggest-filter -o tiny.filter %s && instprof record --lean --filter tiny.filter -- %s", path, command);
+	} else {
+		text_line(view->out, "    instprof record --lean -- %s", command);
+	}
+}
+
+void view_print_legend(const struct view *view)
+{
+	if (view->marks_used)
+		putc('\n', view->out);
+	if (view->marks_used & MARK_COUNTED)
+		styled_line(view->out, STYLE_DIM, "Counted calls (--lean) were not timed: their time is in the nearest timed caller.");
+	if (view->marks_used & MARK_INEXACT)
+		styled_line(view->out, STYLE_DIM, "? marks calls that may have passed through a function that was only counted.");
+	if (view->marks_used & MARK_DISTORTED)
+		explain_distortion(view);
+}

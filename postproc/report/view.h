@@ -1,0 +1,77 @@
+/* What the text views share: how figures are ranked, printed and marked. */
+#pragma once
+#include "report/functions.h"
+#include "text/table.h"
+#include "text/units.h"
+
+enum measure {
+	MEASURE_EXCLUSIVE,
+	MEASURE_INCLUSIVE,
+	MEASURE_CALLS,
+	MEASURE_MEAN,
+	MEASURE_OFF_CPU,
+	MEASURE_NAME,
+};
+
+/* By enum measure, as --sort takes them. Ends with NULL. */
+extern const char *const measure_keys[];
+
+/* Borrows everything but the labels. Use with CLEANUP(view_cleanup). */
+struct view {
+	const struct profile *profile;
+	FILE *out;
+	const char *const *patterns; /* Those of -f. */
+	size_t pattern_count;
+	enum measure sort;
+	bool cpu_time; /* Times leave out what was spent off the CPU. */
+	size_t limit;  /* SIZE_MAX for none. */
+
+	struct labels labels;
+	unsigned marks_used;
+};
+
+/* Makes the labels, given how many columns the figures beside them take. */
+void view_set_labels(struct view *view, size_t figure_columns);
+void view_cleanup(struct view *view);
+
+uint64_t view_exclusive_ns(const struct view *view, const struct profile_totals *totals);
+uint64_t view_inclusive_ns(const struct view *view, const struct profile_totals *totals);
+/* The 100% of every share. */
+uint64_t view_total_ns(const struct view *view);
+/* The figure that view->sort ranks by. */
+uint64_t view_measure(const struct view *view, const struct profile_totals *totals);
+/* "exclusive time", "calls" and so on. */
+const char *view_measure_title(const struct view *view);
+/* Whether enough time was spent off the CPU to deserve a column. */
+bool view_shows_off_cpu(const struct view *view);
+/* Whether -f lets the function through. */
+bool view_selects(const struct view *view, uint32_t function);
+
+struct ranked {
+	uint32_t id;
+	uint64_t value;
+	const char *name; /* Settles ties. */
+};
+
+struct ranking {
+	struct ranked *items;
+	size_t count, capacity;
+};
+
+/* Largest first. */
+void ranking_sort(struct ranking *ranking);
+void ranking_cleanup(struct ranking *ranking);
+/* The functions that -f lets through, in the order of view->sort. */
+struct ranking view_rank_functions(const struct view *view);
+
+/* A time of this function as a cell: marked if it is distorted, and "-" if it was only counted. */
+void view_time_cell(struct view *view, struct table *table, uint32_t function, uint64_t ns);
+void view_share_cell(struct view *view, struct table *table, uint32_t function, uint64_t ns);
+/* Nothing for zero, so that the waits stand out. */
+void view_off_cpu_cell(struct table *table, uint64_t ns);
+/* What to print after a function's label: " (only counted)" or the like, or "". */
+const char *view_name_mark(struct view *view, uint32_t function);
+/* A count that could not be proved gets a mark before it. */
+const char *view_count_mark(struct view *view, bool exact);
+/* Explains the marks that have been used, and how to be rid of them. */
+void view_print_legend(const struct view *view);
