@@ -9,23 +9,24 @@
 
 static void suggest_filter(const struct profile *profile, FILE *out)
 {
-	CLEANUP(free_cleanup) struct suggest_function *functions = xcalloc(profile->function_count, sizeof(*functions));
+	CLEANUP(free_cleanup)
+	struct suggest_function *functions = xcalloc(profile->function_count, sizeof(*functions));
 	for (size_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		functions[i] = (struct suggest_function){
-			.subject = function_subject(function),
-			.calls = function->totals.calls,
-			.inclusive_ns = function->totals.inclusive_ns,
-			.timed = function->timed,
+		        .subject = function_subject(function),
+		        .calls = function->totals.calls,
+		        .inclusive_ns = function->totals.inclusive_ns,
+		        .timed = function->timed,
 		};
 		if (function->kind != FUNCTION_CODE || !function->symbol || !*function->symbol)
 			functions[i].subject.symbol = NULL;
 	}
 	struct suggest_input input = {
-		.functions = functions,
-		.count = profile->function_count,
-		.probe_ns = profile->call_cost_ns,
-		.total_ns = profile->totals.exclusive_ns,
+	        .functions = functions,
+	        .count = profile->function_count,
+	        .probe_ns = profile->call_cost_ns,
+	        .total_ns = profile->totals.exclusive_ns,
 	};
 	suggest_filter_write(&input, out);
 }
@@ -46,7 +47,8 @@ static bool run_info(struct invocation *inv, struct error *err)
 
 	struct error empty = {0};
 	if (!profile_require_calls(profile, &empty))
-		profile_warn(profile, "no-calls", "%s%s%s", empty.message, *empty.hint ? "; " : "", empty.hint);
+		profile_warn(profile, "no-calls", "%s%s%s", empty.message, *empty.hint ? "; " : "",
+		             empty.hint);
 	command_start_pager(inv);
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, ROWS_IN_EACH_LIST);
 	if (inv->json) {
@@ -59,21 +61,28 @@ static bool run_info(struct invocation *inv, struct error *err)
 }
 
 const struct command info_command = {
-	.name = "info",
-	.summary = "show what was recorded, and what is wrong with it",
-	.usage = "[OPTIONS] [PROFILE]",
-	.description = "Lists a profile's processes, threads and modules, what the probes cost, how each "
-	               "process ended and every warning. After a crash it shows each thread's open frames.",
-	.examples = (const struct example[]){
-		{"instprof info", "describe the newest run"},
-		{"instprof info --suggest-filter -o tiny.filter", "write a filter for 'record --filter' or 'instprof-cc --instprof-filter='"},
-		{0},
-	},
-	.shared = SHARED_THREAD | SHARED_PROCESS | SHARED_LIMIT | SHARED_JSON | SHARED_OUTPUT,
-	.options = (const struct option_row[]){
-		{"suggest-filter", .help = "write a filter file that leaves out the tiny, frequent functions, with the saving to expect"},
-		{0},
-	},
-	.paged = true,
-	.run = run_info,
+        .name = "info",
+        .summary = "show what was recorded, and what is wrong with it",
+        .usage = "[OPTIONS] [PROFILE]",
+        .description =
+                "Lists a profile's processes, threads and modules, what the probes cost, how each "
+                "process ended and every warning. After a crash it shows each thread's open "
+                "frames.",
+        .examples =
+                (const struct example[]){
+                        {"instprof info", "describe the newest run"},
+                        {"instprof info --suggest-filter -o tiny.filter",
+                         "write a filter for 'record --filter' or 'instprof-cc "
+                         "--instprof-filter='"},
+                        {0},
+                },
+        .shared = SHARED_THREAD | SHARED_PROCESS | SHARED_LIMIT | SHARED_JSON | SHARED_OUTPUT,
+        .options =
+                (const struct option_row[]){
+                        {"suggest-filter", .help = "write a filter file that leaves out the tiny, "
+                                                   "frequent functions, with the saving to expect"},
+                        {0},
+                },
+        .paged = true,
+        .run = run_info,
 };

@@ -75,20 +75,22 @@ bool command_load_with(const struct invocation *inv, const struct load_request *
 	return usable;
 }
 
-struct view command_view(const struct invocation *inv, const struct profile *profile, size_t default_limit)
+struct view command_view(const struct invocation *inv, const struct profile *profile,
+                         size_t default_limit)
 {
 	return (struct view){
-		.profile = profile,
-		.out = inv->out,
-		.patterns = inv->functions.items,
-		.pattern_count = inv->functions.count,
-		.sort = inv->command->sort_keys == measure_keys ? inv->sort : MEASURE_EXCLUSIVE,
-		.cpu_time = inv->cpu_time,
-		.limit = command_limit(inv, default_limit),
+	        .profile = profile,
+	        .out = inv->out,
+	        .patterns = inv->functions.items,
+	        .pattern_count = inv->functions.count,
+	        .sort = inv->command->sort_keys == measure_keys ? inv->sort : MEASURE_EXCLUSIVE,
+	        .cpu_time = inv->cpu_time,
+	        .limit = command_limit(inv, default_limit),
 	};
 }
 
-bool command_require_functions(const struct invocation *inv, const struct profile *profile, struct error *err)
+bool command_require_functions(const struct invocation *inv, const struct profile *profile,
+                               struct error *err)
 {
 	return functions_require_match(profile, inv->functions.items, inv->functions.count, err);
 }

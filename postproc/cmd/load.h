@@ -30,6 +30,8 @@ static inline bool command_load(const struct invocation *inv, struct profile **o
 void command_start_pager(const struct invocation *inv);
 
 /* A view of the profile under the shared options, without labels yet. */
-struct view command_view(const struct invocation *inv, const struct profile *profile, size_t default_limit);
+struct view command_view(const struct invocation *inv, const struct profile *profile,
+                         size_t default_limit);
 /* Fails if -f was given and matches none of the profile's functions. */
-bool command_require_functions(const struct invocation *inv, const struct profile *profile, struct error *err);
+bool command_require_functions(const struct invocation *inv, const struct profile *profile,
+                               struct error *err);

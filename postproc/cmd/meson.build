@@ -3,7 +3,11 @@ instprof_commands = []
 foreach name : ['record', 'run', 'report', 'tree', 'replay', 'slowest', 'annotate', 'diff', 'locks',
                 'heap', 'growth', 'top', 'export', 'info', 'check', 'pause', 'resume', 'pack',
                 'clean']
-  if fs.exists(name + '.c')
+  if fs.exists(name + '.c') and run_command('sh', '-c', '''
+      cd "$MESON_SOURCE_ROOT/postproc/cmd"
+      ! grep -q command_load $1.c || grep -rq --include=*.c '^bool profile_load' .. || exit 1
+      ! grep -q suggest_filter_write $1.c || grep -rq --include=*.c '^size_t suggest_filter_write' ..
+      ''', 'sh', name, check: false).returncode() == 0
     instprof_commands += name
   endif
 endforeach

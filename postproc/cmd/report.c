@@ -4,6 +4,7 @@
 #include "cmd/load.h"
 #include "report/overview.h"
 #include "report/profile_json.h"
+#include "report/rank_study.h"
 #include "util/cleanup.h"
 
 /* What fits a screen or two. */
@@ -69,7 +70,8 @@ static void print_functions(const struct invocation *inv, struct view *view)
 		/* A small program's graph is worth seeing whole. */
 		bool alone = !flat || view->profile->function_count <= GRAPH_ENTRIES_ALONE;
 		view->limit = command_limit(inv, alone ? GRAPH_ENTRIES_ALONE : GRAPH_ENTRIES);
-		print_call_graph(view, detail_limit(inv, alone ? 2 * GRAPH_NEIGHBOURS : GRAPH_NEIGHBOURS));
+		print_call_graph(
+		        view, detail_limit(inv, alone ? 2 * GRAPH_NEIGHBOURS : GRAPH_NEIGHBOURS));
 	}
 }
 
@@ -78,7 +80,8 @@ static bool run_report(struct invocation *inv, struct error *err)
 	bool grouped = option_given(inv, "by");
 	bool percentiles = option_given(inv, "percentiles");
 	if (grouped && (percentiles || option_given(inv, "graph")))
-		return fail_usage(err, "--by does not go with --%s", percentiles ? "percentiles" : "graph");
+		return fail_usage(err, "--by does not go with --%s",
+		                  percentiles ? "percentiles" : "graph");
 
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	if (!command_load(inv, &profile, err) || !command_require_functions(inv, profile, err))
@@ -103,30 +106,40 @@ static bool run_report(struct invocation *inv, struct error *err)
 }
 
 const struct command report_command = {
-	.name = "report",
-	.summary = "show the flat profile and the call graph",
-	.usage = "[OPTIONS] [PROFILE]",
-	.description = "Exclusive time is spent in a function itself and in unprobed code that it calls. "
-	               "Inclusive time adds its callees, and counts a stretch once under recursion. "
-	               "The mean is inclusive time for each call. Times are summed over threads.\n"
-	               "In the call graph a function's callers stand above it and its callees below, each "
-	               "with the callee's time and calls as measured on that edge.",
-	.examples = (const struct example[]){
-		{"instprof report", "where the newest run spent its time"},
-		{"instprof report -f 'parse_*' 3", "every caller and callee of these functions, in run 3"},
-		{"instprof report --flat --sort calls --hide 'std::*'", "the most called functions, with the library's time given to its callers"},
-		{"instprof report --by thread --time cpu", "what kept each thread busy"},
-		{0},
-	},
-	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
-	.sort_keys = measure_keys,
-	.options = (const struct option_row[]){
-		{"flat", .help = "show only the flat profile"},
-		{"graph", .help = "show only the call graph"},
-		{"percentiles", .help = "show the flat profile with the min, p50, p90, p99 and max of a call's duration"},
-		{"by", 0, OPTION_CHOICE, "GROUP", .help = "show each group's totals and functions; for MPI ranks, each function's min, mean and max", .choices = grouping_keys},
-		{0},
-	},
-	.paged = true,
-	.run = run_report,
+        .name = "report",
+        .summary = "show the flat profile and the call graph",
+        .usage = "[OPTIONS] [PROFILE]",
+        .description =
+                "Exclusive time is spent in a function itself and in unprobed code that it calls. "
+                "Inclusive time adds its callees, and counts a stretch once under recursion. "
+                "The mean is inclusive time for each call. Times are summed over threads.\n"
+                "In the call graph a function's callers stand above it and its callees below, each "
+                "with the callee's time and calls as measured on that edge.",
+        .examples =
+                (const struct example[]){
+                        {"instprof report", "where the newest run spent its time"},
+                        {"instprof report -f 'parse_*' 3",
+                         "every caller and callee of these functions, in run 3"},
+                        {"instprof report --flat --sort calls --hide 'std::*'",
+                         "the most called functions, with the library's time given to its callers"},
+                        {"instprof report --by thread --time cpu", "what kept each thread busy"},
+                        {0},
+                },
+        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME |
+                  SHARED_JSON | SHARED_OUTPUT,
+        .sort_keys = measure_keys,
+        .options =
+                (const struct option_row[]){
+                        {"flat", .help = "show only the flat profile"},
+                        {"graph", .help = "show only the call graph"},
+                        {"percentiles", .help = "show the flat profile with the min, p50, p90, p99 "
+                                                "and max of a call's duration"},
+                        {"by", 0, OPTION_CHOICE, "GROUP",
+                         .help = "show each group's totals and functions; for MPI ranks, each "
+                                 "function's min, mean and max",
+                         .choices = grouping_keys},
+                        {0},
+                },
+        .paged = true,
+        .run = run_report,
 };

@@ -11,22 +11,24 @@
 
 static bool run_tree(struct invocation *inv, struct error *err)
 {
-	static const enum measure measures[] = {MEASURE_INCLUSIVE, MEASURE_EXCLUSIVE, MEASURE_CALLS};
+	static const enum measure measures[] = {MEASURE_INCLUSIVE, MEASURE_EXCLUSIVE,
+	                                        MEASURE_CALLS};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	if (!command_load(inv, &profile, err) || !command_require_functions(inv, profile, err))
 		return false;
 
 	struct tree_request request = {
-		.callers = option_given(inv, "callers"),
-		.depth = inv->depth,
-		.min_ns = option_duration(inv, "min-time", 0),
+	        .callers = option_given(inv, "callers"),
+	        .depth = inv->depth,
+	        .min_ns = option_duration(inv, "min-time", 0),
 	};
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, ROWS);
 	view.sort = measures[inv->sort];
 	if (request.callers && !inv->functions.count) {
 		if (!option_given(inv, "sort"))
 			view.sort = MEASURE_EXCLUSIVE;
-		if (!inv->json && !option_given(inv, "depth") && !option_given(inv, "limit") && profile->node_count > ROWS)
+		if (!inv->json && !option_given(inv, "depth") && !option_given(inv, "limit") &&
+		    profile->node_count > ROWS)
 			request.depth = CALLER_LEVELS;
 	}
 	CLEANUP(path_tree_cleanup) struct path_tree tree = {0};
@@ -44,26 +46,33 @@ static bool run_tree(struct invocation *inv, struct error *err)
 }
 
 const struct command tree_command = {
-	.name = "tree",
-	.summary = "show call paths, top-down or bottom-up",
-	.usage = "[OPTIONS] [PROFILE]",
-	.description = "Each row is one call path, and the heaviest paths are shown. With -f the tree starts at "
-	               "the matching functions, with all their calls merged.\n"
-	               "With --callers each row splits the top function's time and calls by the path that led "
-	               "to it. Without -f it then ranks by exclusive time.",
-	.examples = (const struct example[]){
-		{"instprof tree --depth 3", "how the time divides near the top of the program"},
-		{"instprof tree -f parse", "what happens under parse"},
-		{"instprof tree --callers -f hash", "by which paths hash is reached"},
-		{0},
-	},
-	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_DEPTH | SHARED_LIMIT | SHARED_SORT | SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
-	.sort_keys = CHOICES("inclusive", "exclusive", "calls"),
-	.options = (const struct option_row[]){
-		{"callers", .help = "bottom-up: show each function's callers under it"},
-		{"min-time", 0, OPTION_DURATION, "TIME", .help = "leave out paths with less inclusive time"},
-		{0},
-	},
-	.paged = true,
-	.run = run_tree,
+        .name = "tree",
+        .summary = "show call paths, top-down or bottom-up",
+        .usage = "[OPTIONS] [PROFILE]",
+        .description = "Each row is one call path, and the heaviest paths are shown. With -f the "
+                       "tree starts at "
+                       "the matching functions, with all their calls merged.\n"
+                       "With --callers each row splits the top function's time and calls by the "
+                       "path that led "
+                       "to it. Without -f it then ranks by exclusive time.",
+        .examples =
+                (const struct example[]){
+                        {"instprof tree --depth 3",
+                         "how the time divides near the top of the program"},
+                        {"instprof tree -f parse", "what happens under parse"},
+                        {"instprof tree --callers -f hash", "by which paths hash is reached"},
+                        {0},
+                },
+        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_DEPTH | SHARED_LIMIT | SHARED_SORT |
+                  SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
+        .sort_keys = CHOICES("inclusive", "exclusive", "calls"),
+        .options =
+                (const struct option_row[]){
+                        {"callers", .help = "bottom-up: show each function's callers under it"},
+                        {"min-time", 0, OPTION_DURATION, "TIME",
+                         .help = "leave out paths with less inclusive time"},
+                        {0},
+                },
+        .paged = true,
+        .run = run_tree,
 };

@@ -42,7 +42,8 @@ static void add_row(struct view *view, struct table *table, struct layout layout
 	uint64_t exclusive_ns = view_exclusive_ns(view, &function->totals);
 	uint64_t inclusive_ns = view_inclusive_ns(view, &function->totals);
 	uint64_t timed_calls = function->totals.calls - function->untimed_calls;
-	view_share_cell(view, table, id, view->sort == MEASURE_INCLUSIVE ? inclusive_ns : exclusive_ns);
+	view_share_cell(view, table, id,
+	                view->sort == MEASURE_INCLUSIVE ? inclusive_ns : exclusive_ns);
 	view_time_cell(view, table, id, exclusive_ns);
 	if (layout.off_cpu)
 		view_off_cpu_cell(table, function->totals.exclusive_off_cpu_ns);
@@ -54,7 +55,8 @@ static void add_row(struct view *view, struct table *table, struct layout layout
 		bool known = function->timed && durations->length;
 		add_duration(table, known, durations->min_ns);
 		for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-			add_duration(table, known, histogram_percentile(durations, percentiles[i].percent));
+			add_duration(table, known,
+			             histogram_percentile(durations, percentiles[i].percent));
 		add_duration(table, known, durations->max_ns);
 	}
 	table_cell(table, "%s%s", view->labels.of[id], view_name_mark(view, id));
@@ -71,12 +73,17 @@ void print_flat_profile(struct view *view, bool with_percentiles)
 		if (i < view->limit)
 			add_row(view, table, layout, ranking.items[i].id);
 		else
-			profile_totals_add(&rest, &view->profile->functions[ranking.items[i].id].totals);
+			profile_totals_add(&rest,
+			                   &view->profile->functions[ranking.items[i].id].totals);
 	}
 	if (ranking.count > view->limit)
-		table_note(table, STYLE_DIM, "... %s more function%s, with %s of the time and %s calls (--limit 0 shows all)",
-		           format_count(ranking.count - view->limit).text, plural(ranking.count - view->limit),
-		           format_share(view_exclusive_ns(view, &rest), view_total_ns(view)).text, format_count(rest.calls).text);
+		table_note(table, STYLE_DIM,
+		           "... %s more function%s, with %s of the time and %s calls (--limit 0 "
+		           "shows all)",
+		           format_count(ranking.count - view->limit).text,
+		           plural(ranking.count - view->limit),
+		           format_share(view_exclusive_ns(view, &rest), view_total_ns(view)).text,
+		           format_count(rest.calls).text);
 	styled_line(view->out, STYLE_BOLD, "Flat profile, by %s", view_measure_title(view));
 	table_print(table, view->out);
 }

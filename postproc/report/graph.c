@@ -26,8 +26,9 @@ static void add_name(struct graph *graph, uint32_t id, bool primary)
 	if (graph->index_of[id])
 		snprintf(index_text, sizeof(index_text), " [%u]", graph->index_of[id]);
 	graph->cycle_named[cycle] = true;
-	table_styled(graph->table, primary ? STYLE_BOLD : STYLE_PLAIN, "%s%s%s%s%s", primary ? "" : "    ",
-	             graph->view->labels.of[id], view_name_mark(graph->view, id), cycle_text, index_text);
+	table_styled(graph->table, primary ? STYLE_BOLD : STYLE_PLAIN, "%s%s%s%s%s",
+	             primary ? "" : "    ", graph->view->labels.of[id],
+	             view_name_mark(graph->view, id), cycle_text, index_text);
 }
 
 static uint64_t outside_calls(const struct graph *graph, uint32_t id)
@@ -38,11 +39,11 @@ static uint64_t outside_calls(const struct graph *graph, uint32_t id)
 static struct profile_totals edge_totals(const struct profile_edge *edge)
 {
 	return (struct profile_totals){
-		.calls = edge->calls,
-		.exclusive_ns = edge->exclusive_ns,
-		.inclusive_ns = edge->inclusive_ns,
-		.exclusive_off_cpu_ns = edge->exclusive_off_cpu_ns,
-		.inclusive_off_cpu_ns = edge->inclusive_off_cpu_ns,
+	        .calls = edge->calls,
+	        .exclusive_ns = edge->exclusive_ns,
+	        .inclusive_ns = edge->inclusive_ns,
+	        .exclusive_off_cpu_ns = edge->exclusive_off_cpu_ns,
+	        .inclusive_off_cpu_ns = edge->inclusive_off_cpu_ns,
 	};
 }
 
@@ -53,7 +54,8 @@ static void add_edge(struct graph *graph, const struct profile_edge *edge, uint3
 	table_skip(graph->table, 2);
 	view_time_cell(view, graph->table, edge->callee, view_exclusive_ns(view, &totals));
 	view_time_cell(view, graph->table, edge->callee, view_inclusive_ns(view, &totals));
-	table_cell(graph->table, "%s%s/%s", view_count_mark(view, edge->exact), format_count(edge->calls).text,
+	table_cell(graph->table, "%s%s/%s", view_count_mark(view, edge->exact),
+	           format_count(edge->calls).text,
 	           format_count(outside_calls(graph, edge->callee)).text);
 	add_name(graph, named, false);
 }
@@ -65,13 +67,16 @@ static struct ranking rank_edges(const struct graph *graph, uint32_t id, bool ca
 	const struct profile_function *function = &profile->functions[id];
 	struct ranking ranking = {0};
 	for (uint32_t i = 0; i < (callers ? function->caller_count : function->callee_count); i++) {
-		uint32_t index = callers ? profile->caller_edges[function->first_caller + i] : function->first_callee + i;
+		uint32_t index = callers ? profile->caller_edges[function->first_caller + i]
+		                         : function->first_callee + i;
 		const struct profile_edge *edge = &profile->edges[index];
 		struct profile_totals totals = edge_totals(edge);
 		bool by_calls = graph->view->sort == MEASURE_CALLS || (callers && !function->timed);
 		if (edge->caller != edge->callee)
-			*ARRAY_PUSH(ranking) = (struct ranked){index, by_calls ? edge->calls : view_inclusive_ns(graph->view, &totals),
-				profile->functions[callers ? edge->caller : edge->callee].name};
+			*ARRAY_PUSH(ranking) = (struct ranked){
+			        index,
+			        by_calls ? edge->calls : view_inclusive_ns(graph->view, &totals),
+			        profile->functions[callers ? edge->caller : edge->callee].name};
 	}
 	ranking_sort(&ranking);
 	return ranking;
@@ -103,7 +108,8 @@ static void add_callers(struct graph *graph, uint32_t id)
 	uint64_t root_calls = profile->functions[id].root_calls;
 	if (root_calls) {
 		table_skip(graph->table, 4);
-		table_cell(graph->table, "%s/%s", format_count(root_calls).text, format_count(outside_calls(graph, id)).text);
+		table_cell(graph->table, "%s/%s", format_count(root_calls).text,
+		           format_count(outside_calls(graph, id)).text);
 		table_styled(graph->table, STYLE_DIM, "    <spontaneous>");
 	}
 	add_left_out(graph, &edges, "callers");
@@ -126,7 +132,8 @@ static void add_entry(struct graph *graph, uint32_t id)
 	view_time_cell(view, table, id, view_exclusive_ns(view, totals));
 	view_time_cell(view, table, id, view_inclusive_ns(view, totals));
 	if (graph->self_calls[id])
-		table_cell(table, "%s+%s", format_count(outside_calls(graph, id)).text, format_count(graph->self_calls[id]).text);
+		table_cell(table, "%s+%s", format_count(outside_calls(graph, id)).text,
+		           format_count(graph->self_calls[id]).text);
 	else
 		table_text(table, format_count(totals->calls).text);
 	add_name(graph, id, true);
@@ -149,13 +156,16 @@ static void print_cycle(const struct graph *graph, uint32_t cycle)
 		const struct profile_function *function = &view->profile->functions[i];
 		if (function->cycle != cycle)
 			continue;
-		*ARRAY_PUSH(members) = (struct ranked){i, view_exclusive_ns(view, &function->totals), function->name};
+		*ARRAY_PUSH(members) = (struct ranked){
+		        i, view_exclusive_ns(view, &function->totals), function->name};
 		exclusive_ns += view_exclusive_ns(view, &function->totals);
 	}
 	ranking_sort(&members);
-	fprintf(view->out, "<cycle %u> is %zu functions that call each other, with %s of the time:\n", cycle, members.count,
-	        format_share(exclusive_ns, view_total_ns(view)).text);
-	size_t shown = graph->neighbours == SIZE_MAX ? members.count : MIN(members.count, CYCLE_MEMBERS_SHOWN);
+	fprintf(view->out,
+	        "<cycle %u> is %zu functions that call each other, with %s of the time:\n", cycle,
+	        members.count, format_share(exclusive_ns, view_total_ns(view)).text);
+	size_t shown = graph->neighbours == SIZE_MAX ? members.count
+	                                             : MIN(members.count, CYCLE_MEMBERS_SHOWN);
 	size_t room = label_width(view->out, 4);
 	for (size_t i = 0, used = 0; i < shown; i++) {
 		const char *label = view->labels.of[members.items[i].id];
@@ -183,8 +193,10 @@ void print_call_graph(struct view *view, size_t neighbours)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(table_cleanup) struct table *table = create_table();
-	CLEANUP(free_cleanup) uint32_t *index_of = xcalloc(profile->function_count, sizeof(uint32_t));
-	CLEANUP(free_cleanup) uint64_t *self_calls = xcalloc(profile->function_count, sizeof(uint64_t));
+	CLEANUP(free_cleanup)
+	uint32_t *index_of = xcalloc(profile->function_count, sizeof(uint32_t));
+	CLEANUP(free_cleanup)
+	uint64_t *self_calls = xcalloc(profile->function_count, sizeof(uint64_t));
 	CLEANUP(free_cleanup) bool *cycle_named = xcalloc(profile->cycle_count + 1, sizeof(bool));
 	struct graph graph = {view, table, neighbours, index_of, self_calls, cycle_named};
 	for (size_t i = 0; i < profile->edge_count; i++) {
@@ -197,7 +209,8 @@ void print_call_graph(struct view *view, size_t neighbours)
 	size_t all = entries.count;
 	entries.count = MIN(all, view->limit);
 	for (size_t i = 0; i < entries.count; i++)
-		entries.items[i].value = view_inclusive_ns(view, &profile->functions[entries.items[i].id].totals);
+		entries.items[i].value =
+		        view_inclusive_ns(view, &profile->functions[entries.items[i].id].totals);
 	ranking_sort(&entries);
 	for (size_t i = 0; i < entries.count; i++)
 		index_of[entries.items[i].id] = i + 1;
@@ -205,15 +218,20 @@ void print_call_graph(struct view *view, size_t neighbours)
 		add_entry(&graph, entries.items[i].id);
 
 	if (entries.count < all)
-		styled_line(view->out, STYLE_BOLD, "Call graph of the top %zu by %s", entries.count, view_measure_title(view));
+		styled_line(view->out, STYLE_BOLD, "Call graph of the top %zu by %s", entries.count,
+		            view_measure_title(view));
 	else
 		styled_line(view->out, STYLE_BOLD, "Call graph");
-	styled_line(view->out, STYLE_DIM, "Callers above, callees below; 3/5 is 3 of the callee's 5 calls, +N are self-calls");
+	styled_line(view->out, STYLE_DIM,
+	            "Callers above, callees below; 3/5 is 3 of the callee's 5 calls, +N are "
+	            "self-calls");
 	table_print(table, view->out);
 	for (uint32_t cycle = 1; cycle <= profile->cycle_count; cycle++) {
 		if (cycle_named[cycle])
 			print_cycle(&graph, cycle);
 	}
 	if (entries.count < all)
-		styled_line(view->out, STYLE_DIM, "... %s more function%s (-f NAME shows one in full, --limit 0 all)", format_count(all - entries.count).text, plural(all - entries.count));
+		styled_line(view->out, STYLE_DIM,
+		            "... %s more function%s (-f NAME shows one in full, --limit 0 all)",
+		            format_count(all - entries.count).text, plural(all - entries.count));
 }

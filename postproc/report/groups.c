@@ -80,7 +80,8 @@ static struct groups group_threads(const struct profile *profile, bool by_proces
 }
 
 /* Counts a stretch once, however many of a group's functions are on the stack. */
-static void add_inclusive_times(const struct profile *profile, const uint32_t *group_of, struct groups *groups)
+static void add_inclusive_times(const struct profile *profile, const uint32_t *group_of,
+                                struct groups *groups)
 {
 	const struct profile_node *nodes = profile->nodes;
 	CLEANUP(free_cleanup) uint32_t *open = xcalloc(groups->count, sizeof(uint32_t));
@@ -88,7 +89,8 @@ static void add_inclusive_times(const struct profile *profile, const uint32_t *g
 		uint32_t group = group_of[nodes[at].function];
 		if (open[group]++ == 0) {
 			groups->items[group].totals.inclusive_ns += nodes[at].totals.inclusive_ns;
-			groups->items[group].totals.inclusive_off_cpu_ns += nodes[at].totals.inclusive_off_cpu_ns;
+			groups->items[group].totals.inclusive_off_cpu_ns +=
+			        nodes[at].totals.inclusive_off_cpu_ns;
 		}
 		uint32_t next = nodes[at].first_child;
 		for (; next == PROFILE_NONE && at != PROFILE_ROOT; at = nodes[at].parent) {
@@ -104,14 +106,17 @@ static struct groups group_code(const struct profile *profile, bool by_file)
 	CLEANUP(ranking_cleanup) struct ranking sorted = {0};
 	for (uint32_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
-		const char *module = function->module < profile->module_count ? profile->modules[function->module].path : NULL;
+		const char *module = function->module < profile->module_count
+		                             ? profile->modules[function->module].path
+		                             : NULL;
 		const char *name = by_file ? function->file : module;
 		*ARRAY_PUSH(sorted) = (struct ranked){i, 0, name ? name : "(unknown)"};
 	}
 	ranking_sort(&sorted);
 
 	struct groups groups = {0};
-	CLEANUP(free_cleanup) uint32_t *group_of = xcalloc(profile->function_count, sizeof(uint32_t));
+	CLEANUP(free_cleanup)
+	uint32_t *group_of = xcalloc(profile->function_count, sizeof(uint32_t));
 	for (size_t i = 0; i < sorted.count; i++) {
 		uint32_t id = sorted.items[i].id;
 		if (i == 0 || strcmp(sorted.items[i].name, sorted.items[i - 1].name) != 0)
@@ -142,7 +147,9 @@ static struct ranking rank_members(const struct view *view, const struct group *
 	for (uint32_t i = 0; i < group->members.count; i++) {
 		const struct profile_thread_function *member = &group->members.items[i];
 		if (view_selects(view, member->function))
-			*ARRAY_PUSH(ranking) = (struct ranked){i, view_measure(view, &member->totals), view->profile->functions[member->function].name};
+			*ARRAY_PUSH(ranking) =
+			        (struct ranked){i, view_measure(view, &member->totals),
+			                        view->profile->functions[member->function].name};
 	}
 	ranking_sort(&ranking);
 	return ranking;
@@ -158,30 +165,35 @@ static struct ranking rank_groups(const struct view *view, const struct groups *
 		for (size_t m = 0; m < group->members.count && !selected; m++)
 			selected = view_selects(view, group->members.items[m].function);
 		if (selected)
-			*ARRAY_PUSH(ranking) = (struct ranked){i, view_measure(view, &group->totals), group->name};
+			*ARRAY_PUSH(ranking) =
+			        (struct ranked){i, view_measure(view, &group->totals), group->name};
 	}
 	ranking_sort(&ranking);
 	return ranking;
 }
 
-static void add_member(struct view *view, struct table *table, const struct profile_thread_function *member)
+static void add_member(struct view *view, struct table *table,
+                       const struct profile_thread_function *member)
 {
 	uint32_t id = member->function;
 	view_share_cell(view, table, id, view_exclusive_ns(view, &member->totals));
 	view_time_cell(view, table, id, view_exclusive_ns(view, &member->totals));
-	view_off_cpu_cell(table, view_shows_off_cpu(view) ? member->totals.exclusive_off_cpu_ns : 0);
+	view_off_cpu_cell(table,
+	                  view_shows_off_cpu(view) ? member->totals.exclusive_off_cpu_ns : 0);
 	view_time_cell(view, table, id, view_inclusive_ns(view, &member->totals));
 	table_text(table, format_count(member->totals.calls).text);
 	table_cell(table, "    %s%s", view->labels.of[id], view_name_mark(view, id));
 }
 
-static void add_group(struct view *view, struct table *table, const struct group *group, size_t functions)
+static void add_group(struct view *view, struct table *table, const struct group *group,
+                      size_t functions)
 {
 	uint64_t exclusive_ns = view_exclusive_ns(view, &group->totals);
 	table_styled(table, STYLE_BOLD, "%s", format_share(exclusive_ns, view_total_ns(view)).text);
 	table_styled(table, STYLE_BOLD, "%s", format_duration(exclusive_ns).text);
 	view_off_cpu_cell(table, view_shows_off_cpu(view) ? group->totals.exclusive_off_cpu_ns : 0);
-	table_styled(table, STYLE_BOLD, "%s", format_duration(view_inclusive_ns(view, &group->totals)).text);
+	table_styled(table, STYLE_BOLD, "%s",
+	             format_duration(view_inclusive_ns(view, &group->totals)).text);
 	table_styled(table, STYLE_BOLD, "%s", format_count(group->totals.calls).text);
 	table_styled(table, STYLE_BOLD, "%s", group->name);
 
@@ -190,7 +202,8 @@ static void add_group(struct view *view, struct table *table, const struct group
 		add_member(view, table, &group->members.items[members.items[i].id]);
 	if (members.count > functions) {
 		table_skip(table, 5);
-		table_styled(table, STYLE_DIM, "    ... %s more", format_count(members.count - functions).text);
+		table_styled(table, STYLE_DIM, "    ... %s more",
+		             format_count(members.count - functions).text);
 	}
 }
 
@@ -209,8 +222,10 @@ void print_groups(struct view *view, enum grouping grouping, size_t functions)
 	for (size_t i = 0; i < MIN(ranking.count, view->limit); i++)
 		add_group(view, table, &groups.items[ranking.items[i].id], functions);
 	if (ranking.count > view->limit)
-		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)", format_count(ranking.count - view->limit).text);
-	styled_line(view->out, STYLE_BOLD, "Each %s, by %s", grouping_keys[grouping], view_measure_title(view));
+		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)",
+		           format_count(ranking.count - view->limit).text);
+	styled_line(view->out, STYLE_BOLD, "Each %s, by %s", grouping_keys[grouping],
+	            view_measure_title(view));
 	table_print(table, view->out);
 }
 
@@ -229,7 +244,8 @@ void json_groups(struct json *json, const struct view *view, enum grouping group
 		CLEANUP(ranking_cleanup) struct ranking members = rank_members(view, group);
 		json_begin_array(json, "functions");
 		for (size_t m = 0; m < MIN(members.count, view->limit); m++) {
-			const struct profile_thread_function *member = &group->members.items[members.items[m].id];
+			const struct profile_thread_function *member =
+			        &group->members.items[members.items[m].id];
 			json_begin_object(json, NULL);
 			json_function(json, view->profile, member->function);
 			json_totals(json, &member->totals);

@@ -17,15 +17,18 @@ static struct quantity format_date(int64_t unix_ns)
 	return date;
 }
 
-#define FACT(table, name, ...) (table_styled(table, STYLE_BOLD, name), table_cell(table, __VA_ARGS__))
+#define FACT(table, name, ...)                                                                     \
+	(table_styled(table, STYLE_BOLD, name), table_cell(table, __VA_ARGS__))
 
 static void add_state(struct table *table, const struct profile *profile)
 {
 	const char *running = profile->running ? "still running; " : "";
 	if (profile->complete)
-		FACT(table, "state", "%s%s", running, profile->running ? "complete so far" : "complete");
+		FACT(table, "state", "%s%s", running,
+		     profile->running ? "complete so far" : "complete");
 	else if (profile->lost_calls)
-		FACT(table, "state", "%sincomplete: at least %s calls are missing", running, format_count(profile->lost_calls).text);
+		FACT(table, "state", "%sincomplete: at least %s calls are missing", running,
+		     format_count(profile->lost_calls).text);
 	else
 		FACT(table, "state", "%sincomplete: calls are missing", running);
 }
@@ -38,21 +41,30 @@ static void print_facts(const struct view *view)
 	table_column(table, "", ALIGN_LEFT);
 	table_column(table, "", ALIGN_LEFT);
 	FACT(table, "profile", "%s (format %u)", profile->path, profile->format_version);
-	FACT(table, "recorded", "%s, for %s", format_date(profile->start_unix_ns).text, format_duration(profile->duration_ns).text);
+	FACT(table, "recorded", "%s, for %s", format_date(profile->start_unix_ns).text,
+	     format_duration(profile->duration_ns).text);
 	if (profile->launch_count > 1)
 		FACT(table, "launches", "%zu", profile->launch_count);
 	add_state(table, profile);
-	FACT(table, "holds", "%s%s%s%s%s%s", !profile->summarized ? "every event" : profile->has_events ? "totals and the newest events" : "totals only",
-	     profile->lean ? ", tiny functions only counted" : "", profile->folded ? ", rare paths folded" : "",
-	     profile->call_site_count ? ", call sites" : "", profile->with_locks ? ", locks" : "", profile->with_heap ? ", heap" : "");
+	FACT(table, "holds", "%s%s%s%s%s%s",
+	     !profile->summarized  ? "every event"
+	     : profile->has_events ? "totals and the newest events"
+	                           : "totals only",
+	     profile->lean ? ", tiny functions only counted" : "",
+	     profile->folded ? ", rare paths folded" : "",
+	     profile->call_site_count ? ", call sites" : "", profile->with_locks ? ", locks" : "",
+	     profile->with_heap ? ", heap" : "");
 	FACT(table, "calls", "%s, to %s function%s on %s path%s", format_count(calls).text,
 	     format_count(profile->function_count).text, plural(profile->function_count),
 	     format_count(profile->node_count - 1).text, plural(profile->node_count - 1));
-	FACT(table, "time", "%s over all threads, %s of it off the CPU", format_duration(profile->totals.exclusive_ns).text,
+	FACT(table, "time", "%s over all threads, %s of it off the CPU",
+	     format_duration(profile->totals.exclusive_ns).text,
 	     format_duration(profile->totals.exclusive_off_cpu_ns).text);
-	FACT(table, "probe cost", "%s, %.1f ns a timed call; estimated slowdown %.2fx", format_duration(profile->overhead_ns).text, profile->call_cost_ns, profile->slowdown);
+	FACT(table, "probe cost", "%s, %.1f ns a timed call; estimated slowdown %.2fx",
+	     format_duration(profile->overhead_ns).text, profile->call_cost_ns, profile->slowdown);
 	if (calls > profile->disk_bytes / 100)
-		FACT(table, "size", "%s, %.2f bytes a call", format_bytes(profile->disk_bytes).text, (double)profile->disk_bytes / (double)calls);
+		FACT(table, "size", "%s, %.2f bytes a call", format_bytes(profile->disk_bytes).text,
+		     (double)profile->disk_bytes / (double)calls);
 	else
 		FACT(table, "size", "%s", format_bytes(profile->disk_bytes).text);
 	table_print(table, view->out);
@@ -61,7 +73,8 @@ static void print_facts(const struct view *view)
 static void print_list(const struct view *view, struct table *table, size_t count)
 {
 	if (count > view->limit)
-		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)", format_count(count - view->limit).text);
+		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)",
+		           format_count(count - view->limit).text);
 	if (count) {
 		putc('\n', view->out);
 		table_print(table, view->out);

@@ -12,7 +12,9 @@
 
 char *process_command_text(const struct profile_process *process)
 {
-	CLEANUP(free_cleanup) char *command = text_shell_command((const char *const *)process->command, process->command_count);
+	CLEANUP(free_cleanup)
+	char *command =
+	        text_shell_command((const char *const *)process->command, process->command_count);
 	return text_fit(command, COMMAND_WIDTH);
 }
 
@@ -36,7 +38,10 @@ static void print_totals(const struct view *view)
 	if (profile->launch_count > 1)
 		fprintf(out, " from %zu launches", profile->launch_count);
 	if (view_shows_off_cpu(view))
-		fprintf(out, "; %s off the CPU", format_share(profile->totals.exclusive_off_cpu_ns, profile->totals.exclusive_ns).text);
+		fprintf(out, "; %s off the CPU",
+		        format_share(profile->totals.exclusive_off_cpu_ns,
+		                     profile->totals.exclusive_ns)
+		                .text);
 	putc('\n', out);
 }
 
@@ -49,14 +54,17 @@ static void print_lean_summary(const struct view *view)
 		functions += view->profile->functions[i].untimed_calls > 0;
 	}
 	if (functions)
-		fprintf(view->out, "%s calls to %s tiny function%s were only counted (--lean)\n", format_count(calls).text, format_count(functions).text, plural(functions));
+		fprintf(view->out, "%s calls to %s tiny function%s were only counted (--lean)\n",
+		        format_count(calls).text, format_count(functions).text, plural(functions));
 }
 
 void print_header(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	FILE *out = view->out;
-	CLEANUP(free_cleanup) char *command = profile->process_count ? process_command_text(profile->processes) : xstrdup("");
+	CLEANUP(free_cleanup)
+	char *command =
+	        profile->process_count ? process_command_text(profile->processes) : xstrdup("");
 	styled_line(out, STYLE_BOLD, "%s: %s", profile->path, command);
 	print_totals(view);
 	fprintf(out, "Estimated slowdown from probes: %.2fx, %s\n", profile->slowdown,
@@ -67,7 +75,9 @@ void print_header(const struct view *view)
 	if (profile->running)
 		styled_line(out, STYLE_WARN, "Still running: these are the figures so far");
 	if (!profile->complete && profile->lost_calls)
-		styled_line(out, STYLE_BAD, "Incomplete: at least %s call%s missing", format_count(profile->lost_calls).text, profile->lost_calls == 1 ? " is" : "s are");
+		styled_line(out, STYLE_BAD, "Incomplete: at least %s call%s missing",
+		            format_count(profile->lost_calls).text,
+		            profile->lost_calls == 1 ? " is" : "s are");
 	else if (!profile->complete)
 		styled_line(out, STYLE_BAD, "Incomplete: calls are missing");
 	putc('\n', out);
@@ -88,11 +98,13 @@ static void print_open_frames(const struct view *view, uint32_t node)
 		if (repeats > 1)
 			fprintf(view->out, " (x%s)", format_count(repeats).text);
 		if (function->file)
-			styled_printf(view->out, STYLE_DIM, "  %s:%u", basename(function->file), function->line);
+			styled_printf(view->out, STYLE_DIM, "  %s:%u", basename(function->file),
+			              function->line);
 		putc('\n', view->out);
 	}
 	if (node != PROFILE_ROOT)
-		styled_line(view->out, STYLE_DIM, "    ... %s more (--limit 0 shows all)", format_count(profile->nodes[node].depth).text);
+		styled_line(view->out, STYLE_DIM, "    ... %s more (--limit 0 shows all)",
+		            format_count(profile->nodes[node].depth).text);
 }
 
 static bool has_open_frames(const struct profile_thread *thread)
@@ -106,18 +118,22 @@ static void print_ending(const struct view *view, uint32_t id)
 	const struct profile_process *process = &profile->processes[id];
 	CLEANUP(free_cleanup) char *title = process_title(process);
 	CLEANUP(free_cleanup) char *end = process_end_text(process);
-	styled_line(view->out, process->end == PROCESS_SIGNALED ? STYLE_BAD : STYLE_WARN, "Process %s %s", title, end);
+	styled_line(view->out, process->end == PROCESS_SIGNALED ? STYLE_BAD : STYLE_WARN,
+	            "Process %s %s", title, end);
 	size_t shown = view->limit == SIZE_MAX ? SIZE_MAX : STACKS_SHOWN;
 	size_t stacks = 0;
 	for (size_t i = 0; i < profile->thread_count; i++) {
 		const struct profile_thread *thread = &profile->threads[i];
 		if (thread->process != id || !has_open_frames(thread) || stacks++ >= shown)
 			continue;
-		text_line(view->out, "  open frames of thread %d (%s), innermost first:", thread->tid, thread->name);
+		text_line(view->out,
+		          "  open frames of thread %d (%s), innermost first:", thread->tid,
+		          thread->name);
 		print_open_frames(view, thread->open_node);
 	}
 	if (stacks > shown)
-		styled_line(view->out, STYLE_DIM, "  ... %zu more threads (--limit 0 shows all)", stacks - shown);
+		styled_line(view->out, STYLE_DIM, "  ... %zu more threads (--limit 0 shows all)",
+		            stacks - shown);
 	putc('\n', view->out);
 }
 
@@ -129,17 +145,21 @@ void print_endings(const struct view *view)
 		interrupted[profile->threads[i].process] |= has_open_frames(&profile->threads[i]);
 
 	/* Crashes first, so that the limit does not hide them. */
-	static const enum process_end ends[] = {PROCESS_SIGNALED, PROCESS_RUNNING, PROCESS_END_UNKNOWN};
+	static const enum process_end ends[] = {PROCESS_SIGNALED, PROCESS_RUNNING,
+	                                        PROCESS_END_UNKNOWN};
 	size_t shown = view->limit == SIZE_MAX ? SIZE_MAX : ENDINGS_SHOWN;
 	size_t count = 0;
 	for (size_t kind = 0; kind < COUNT_OF(ends); kind++) {
 		for (uint32_t i = 0; i < profile->process_count; i++) {
-			if (profile->processes[i].end == ends[kind] && (interrupted[i] || ends[kind] == PROCESS_SIGNALED) && count++ < shown)
+			if (profile->processes[i].end == ends[kind] &&
+			    (interrupted[i] || ends[kind] == PROCESS_SIGNALED) && count++ < shown)
 				print_ending(view, i);
 		}
 	}
 	if (count > shown) {
-		styled_line(view->out, STYLE_DIM, "... %zu more processes with open frames (--limit 0 shows all)", count - shown);
+		styled_line(view->out, STYLE_DIM,
+		            "... %zu more processes with open frames (--limit 0 shows all)",
+		            count - shown);
 		putc('\n', view->out);
 	}
 }

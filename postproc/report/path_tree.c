@@ -37,7 +37,8 @@ struct builder {
 static bool outweighs(const struct builder *builder, uint32_t a, uint32_t b)
 {
 	const struct branch *branches = builder->branches.items;
-	return branches[a].weight != branches[b].weight ? branches[a].weight > branches[b].weight : a < b;
+	return branches[a].weight != branches[b].weight ? branches[a].weight > branches[b].weight
+	                                                : a < b;
 }
 
 static void frontier_push(struct builder *builder, uint32_t branch)
@@ -101,7 +102,8 @@ static void add_children(struct builder *builder, uint32_t parent, struct member
 	const struct profile *profile = builder->view->profile;
 	if (!members.count)
 		return;
-	qsort_r(members.items, members.count, sizeof(struct member), compare_functions, profile->nodes);
+	qsort_r(members.items, members.count, sizeof(struct member), compare_functions,
+	        profile->nodes);
 	uint32_t first = builder->branches.count;
 	uint32_t depth = builder->branches.items[parent].row.depth + 1;
 	struct branch *child = NULL;
@@ -122,7 +124,9 @@ static void add_children(struct builder *builder, uint32_t parent, struct member
 	branches[parent].first_child = first;
 	branches[parent].child_count = count;
 	for (uint32_t i = first; i < first + count; i++) {
-		if (depth <= builder->request->depth && view_inclusive_ns(builder->view, &branches[i].row.totals) >= builder->request->min_ns)
+		if (depth <= builder->request->depth &&
+		    view_inclusive_ns(builder->view, &branches[i].row.totals) >=
+		            builder->request->min_ns)
 			frontier_push(builder, i);
 	}
 }
@@ -136,7 +140,8 @@ static void expand(struct builder *builder, uint32_t id)
 	for (size_t i = 0; i < branch->members.count; i++) {
 		const struct profile_node *at = &nodes[members[i].at];
 		if (!builder->request->callers) {
-			for (uint32_t child = at->first_child; child != PROFILE_NONE; child = nodes[child].next_sibling)
+			for (uint32_t child = at->first_child; child != PROFILE_NONE;
+			     child = nodes[child].next_sibling)
 				*ARRAY_PUSH(next) = (struct member){child, child};
 		} else if (at->parent != PROFILE_ROOT) {
 			*ARRAY_PUSH(next) = (struct member){members[i].origin, at->parent};
@@ -164,7 +169,8 @@ static struct members top_members(const struct view *view, bool callers)
 	return members;
 }
 
-static bool check_size(const struct view *view, const struct tree_request *request, const struct members *top, struct error *err)
+static bool check_size(const struct view *view, const struct tree_request *request,
+                       const struct members *top, struct error *err)
 {
 	uint64_t steps = 0;
 	for (size_t i = 0; request->callers && view->limit == SIZE_MAX && i < top->count; i++) {
@@ -173,7 +179,8 @@ static bool check_size(const struct view *view, const struct tree_request *reque
 	}
 	if (steps <= MAX_BOTTOM_UP_STEPS)
 		return true;
-	fail(err, "the whole bottom-up tree could have %s rows; the limit is %s", format_count(steps).text, format_count(MAX_BOTTOM_UP_STEPS).text);
+	fail(err, "the whole bottom-up tree could have %s rows; the limit is %s",
+	     format_count(steps).text, format_count(MAX_BOTTOM_UP_STEPS).text);
 	return fail_hint(err, "trim it with --depth, --limit or -f");
 }
 
@@ -193,7 +200,8 @@ static void list_rows(const struct branch *branches, struct path_tree *tree)
 		uint32_t kept = 0;
 		for (uint32_t i = branch->child_count; i--;) {
 			if (branches[branch->first_child + i].kept)
-				*ARRAY_PUSH(stack) = (struct pending){branch->first_child + i, row, kept++ == 0};
+				*ARRAY_PUSH(stack) =
+				        (struct pending){branch->first_child + i, row, kept++ == 0};
 		}
 		tree->cut = tree->cut || kept < branch->child_count;
 		if (next.branch) {
@@ -206,7 +214,8 @@ static void list_rows(const struct branch *branches, struct path_tree *tree)
 	free(stack.items);
 }
 
-bool path_tree_build(const struct view *view, const struct tree_request *request, struct path_tree *tree, struct error *err)
+bool path_tree_build(const struct view *view, const struct tree_request *request,
+                     struct path_tree *tree, struct error *err)
 {
 	struct members top = top_members(view, request->callers);
 	if (!check_size(view, request, &top, err)) {

@@ -14,7 +14,8 @@ struct tree_row {
 	uint32_t depth;  /* From 1. */
 	bool last;       /* No sibling follows it. */
 	bool cut;        /* Some of its children were left out. */
-	/* Bottom-up, these are the figures of the top row's function when called along this path. */
+	/* Bottom-up, these are the figures of the top row's function when called along this path.
+	 */
 	struct profile_totals totals;
 };
 
@@ -26,7 +27,8 @@ struct path_tree {
 };
 
 /* Keeps the view->limit heaviest rows. With -f the matching functions are the top rows. */
-bool path_tree_build(const struct view *view, const struct tree_request *request, struct path_tree *tree, struct error *err);
+bool path_tree_build(const struct view *view, const struct tree_request *request,
+                     struct path_tree *tree, struct error *err);
 void path_tree_cleanup(struct path_tree *tree);
 
 void print_path_tree(struct view *view, const struct path_tree *tree, bool callers);

@@ -29,7 +29,8 @@ void print_path_tree(struct view *view, const struct path_tree *tree, bool calle
 	table_column(table, "exclusive", ALIGN_RIGHT);
 	table_column(table, off_cpu ? "off-CPU" : "", ALIGN_RIGHT);
 	table_column(table, "calls", ALIGN_RIGHT);
-	table_column(table, callers ? "function, then its callers" : "function, then its callees", ALIGN_LEFT);
+	table_column(table, callers ? "function, then its callers" : "function, then its callees",
+	             ALIGN_LEFT);
 
 	char guides[2 * DEEPEST_INDENT];
 	memset(guides, ' ', sizeof(guides));
@@ -40,18 +41,23 @@ void print_path_tree(struct view *view, const struct path_tree *tree, bool calle
 			measured = row->function;
 		uint64_t inclusive_ns = view_inclusive_ns(view, &row->totals);
 		uint64_t exclusive_ns = view_exclusive_ns(view, &row->totals);
-		view_share_cell(view, table, measured, view->sort == MEASURE_EXCLUSIVE ? exclusive_ns : inclusive_ns);
+		view_share_cell(view, table, measured,
+		                view->sort == MEASURE_EXCLUSIVE ? exclusive_ns : inclusive_ns);
 		view_time_cell(view, table, measured, inclusive_ns);
 		view_time_cell(view, table, measured, exclusive_ns);
 		view_off_cpu_cell(table, off_cpu ? row->totals.exclusive_off_cpu_ns : 0);
 		table_text(table, format_count(row->totals.calls).text);
 		CLEANUP(free_cleanup) char *prefix = row_prefix(row, guides);
-		table_styled(table, row->depth == 1 ? STYLE_BOLD : STYLE_PLAIN, "%s%s%s%s", prefix, view->labels.of[row->function],
-		             view_name_mark(view, row->function), row->cut ? " ..." : "");
+		table_styled(table, row->depth == 1 ? STYLE_BOLD : STYLE_PLAIN, "%s%s%s%s", prefix,
+		             view->labels.of[row->function], view_name_mark(view, row->function),
+		             row->cut ? " ..." : "");
 	}
 	if (tree->cut)
-		table_note(table, STYLE_DIM, "... marks where paths are left out (-f NAME starts there; --limit 0 lifts the limit)");
-	styled_line(view->out, STYLE_BOLD, "Call paths, %s, by %s", callers ? "bottom-up" : "top-down", view_measure_title(view));
+		table_note(table, STYLE_DIM,
+		           "... marks where paths are left out (-f NAME starts there; --limit 0 "
+		           "lifts the limit)");
+	styled_line(view->out, STYLE_BOLD, "Call paths, %s, by %s",
+	            callers ? "bottom-up" : "top-down", view_measure_title(view));
 	table_print(table, view->out);
 }
 

@@ -25,6 +25,5 @@ void print_groups(struct view *view, enum grouping grouping, size_t functions);
 void json_groups(struct json *json, const struct view *view, enum grouping grouping);
 
 /* These two need a profile that passed require_ranks(). */
-bool require_ranks(const struct profile *profile, struct error *err);
 void print_ranks(struct view *view);
 void json_ranks(struct json *json, const struct view *view);

@@ -39,13 +39,18 @@ static void json_edge(struct json *json, const struct profile_edge *edge)
 	json_end_object(json);
 }
 
-enum presence { ABSENT, LISTED, NEIGHBOUR };
+enum presence {
+	ABSENT,
+	LISTED,
+	NEIGHBOUR
+};
 
 void json_functions_and_edges(struct json *json, const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(ranking_cleanup) struct ranking ranking = view_rank_functions(view);
-	CLEANUP(free_cleanup) enum presence *presence = xcalloc(profile->function_count, sizeof(*presence));
+	CLEANUP(free_cleanup)
+	enum presence *presence = xcalloc(profile->function_count, sizeof(*presence));
 	json_begin_array(json, "functions");
 	for (size_t i = 0; i < MIN(ranking.count, view->limit); i++) {
 		presence[ranking.items[i].id] = LISTED;

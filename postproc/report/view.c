@@ -16,7 +16,8 @@ enum mark {
 	MARK_INEXACT = 1 << 2,
 };
 
-const char *const measure_keys[] = {"exclusive", "inclusive", "calls", "mean", "off-cpu", "name", NULL};
+const char *const measure_keys[] = {"exclusive", "inclusive", "calls", "mean",
+                                    "off-cpu",   "name",      NULL};
 
 void view_set_labels(struct view *view, size_t figure_columns)
 {
@@ -69,12 +70,12 @@ uint64_t view_measure(const struct view *view, const struct profile_totals *tota
 const char *view_measure_title(const struct view *view)
 {
 	static const char *const titles[][2] = {
-		[MEASURE_EXCLUSIVE] = {"exclusive time", "exclusive CPU time"},
-		[MEASURE_INCLUSIVE] = {"inclusive time", "inclusive CPU time"},
-		[MEASURE_CALLS] = {"calls", "calls"},
-		[MEASURE_MEAN] = {"mean time", "mean CPU time"},
-		[MEASURE_OFF_CPU] = {"time off the CPU", "time off the CPU"},
-		[MEASURE_NAME] = {"name", "name"},
+	        [MEASURE_EXCLUSIVE] = {"exclusive time", "exclusive CPU time"},
+	        [MEASURE_INCLUSIVE] = {"inclusive time", "inclusive CPU time"},
+	        [MEASURE_CALLS] = {"calls", "calls"},
+	        [MEASURE_MEAN] = {"mean time", "mean CPU time"},
+	        [MEASURE_OFF_CPU] = {"time off the CPU", "time off the CPU"},
+	        [MEASURE_NAME] = {"name", "name"},
 	};
 	return titles[view->sort][view->cpu_time];
 }
@@ -82,12 +83,14 @@ const char *view_measure_title(const struct view *view)
 bool view_shows_off_cpu(const struct view *view)
 {
 	const struct profile_totals *totals = &view->profile->totals;
-	return view->sort == MEASURE_OFF_CPU || totals->exclusive_off_cpu_ns > totals->exclusive_ns / OFF_CPU_MATTERS;
+	return view->sort == MEASURE_OFF_CPU ||
+	       totals->exclusive_off_cpu_ns > totals->exclusive_ns / OFF_CPU_MATTERS;
 }
 
 bool view_selects(const struct view *view, uint32_t function)
 {
-	return !view->pattern_count || function_matches(&view->profile->functions[function], view->patterns, view->pattern_count);
+	return !view->pattern_count || function_matches(&view->profile->functions[function],
+	                                                view->patterns, view->pattern_count);
 }
 
 static int compare_ranked(const void *left, const void *right)
@@ -120,13 +123,15 @@ struct ranking view_rank_functions(const struct view *view)
 		if (view->sort == MEASURE_MEAN)
 			totals.calls -= function->untimed_calls;
 		if (function->kind != FUNCTION_FOLDED && view_selects(view, i))
-			*ARRAY_PUSH(ranking) = (struct ranked){i, view_measure(view, &totals), function->name};
+			*ARRAY_PUSH(ranking) =
+			        (struct ranked){i, view_measure(view, &totals), function->name};
 	}
 	ranking_sort(&ranking);
 	return ranking;
 }
 
-static void figure_cell(struct view *view, struct table *table, uint32_t function, const char *figure, bool may_mark)
+static void figure_cell(struct view *view, struct table *table, uint32_t function,
+                        const char *figure, bool may_mark)
 {
 	const struct profile_function *shown = &view->profile->functions[function];
 	if (!shown->timed && shown->kind != FUNCTION_FOLDED) {
@@ -144,7 +149,9 @@ void view_time_cell(struct view *view, struct table *table, uint32_t function, u
 {
 	/* A time that is far above the function's probe cost, as an inclusive one may be, holds. */
 	const struct profile_function *shown = &view->profile->functions[function];
-	bool may_mark = ns <= shown->totals.exclusive_ns || shown->totals.inclusive_ns / 2 <= shown->probe_ns + shown->totals.exclusive_ns;
+	bool may_mark =
+	        ns <= shown->totals.exclusive_ns ||
+	        shown->totals.inclusive_ns / 2 <= shown->probe_ns + shown->totals.exclusive_ns;
 	figure_cell(view, table, function, format_duration(ns).text, may_mark);
 }
 
@@ -178,7 +185,8 @@ static char *command_to_repeat(const struct profile *profile)
 {
 	const struct profile_process *first = profile->processes;
 	if (profile->process_count && first->command_count && first->rank < 0) {
-		char *command = text_shell_command((const char *const *)first->command, first->command_count);
+		char *command = text_shell_command((const char *const *)first->command,
+		                                   first->command_count);
 		if (strlen(command) <= LONGEST_CURE)
 			return command;
 		free(command);
@@ -190,10 +198,14 @@ static void explain_distortion(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(free_cleanup) char *command = command_to_repeat(profile);
-	styled_line(view->out, STYLE_WARN, "~ marks times that were mostly probe cost, and so are rough. To cure it:");
+	styled_line(view->out, STYLE_WARN,
+	            "~ marks times that were mostly probe cost, and so are rough. To cure it:");
 	if (profile->lean) {
 		CLEANUP(free_cleanup) char *path = text_shell_word(profile->path);
-		text_line(view->out, "    instprof info --suggest-filter -o tiny.filter %s && instprof record --lean --filter tiny.filter -- %s", path, command);
+		text_line(view->out,
+		          "    instprof info --suggest-filter -o tiny.filter %s && instprof record "
+		          "--lean --filter tiny.filter -- %s",
+		          path, command);
 	} else {
 		text_line(view->out, "    instprof record --lean -- %s", command);
 	}
@@ -204,9 +216,13 @@ void view_print_legend(const struct view *view)
 	if (view->marks_used)
 		putc('\n', view->out);
 	if (view->marks_used & MARK_COUNTED)
-		styled_line(view->out, STYLE_DIM, "Counted calls (--lean) were not timed: their time is in the nearest timed caller.");
+		styled_line(view->out, STYLE_DIM,
+		            "Counted calls (--lean) were not timed: their time is in the nearest "
+		            "timed caller.");
 	if (view->marks_used & MARK_INEXACT)
-		styled_line(view->out, STYLE_DIM, "? marks calls that may have passed through a function that was only counted.");
+		styled_line(view->out, STYLE_DIM,
+		            "? marks calls that may have passed through a function that was only "
+		            "counted.");
 	if (view->marks_used & MARK_DISTORTED)
 		explain_distortion(view);
 }

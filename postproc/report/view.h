@@ -3,6 +3,7 @@
 #include "report/functions.h"
 #include "text/table.h"
 #include "text/units.h"
+#include "util/memory.h"
 
 enum measure {
 	MEASURE_EXCLUSIVE,

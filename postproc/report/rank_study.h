@@ -1,0 +1,31 @@
+/* How each function's cost spreads over the ranks of an MPI job, and which rank holds it up. */
+#pragma once
+#include "report/view.h"
+
+struct spread {
+	uint64_t min, mean, max;
+	int min_rank, max_rank;
+};
+
+struct function_spread {
+	uint32_t function;
+	struct spread calls, exclusive_ns, inclusive_ns, off_cpu_ns;
+	uint64_t excess_ns; /* Of the slowest rank's exclusive time, over the median rank's. */
+};
+
+struct job {
+	ARRAY(int) ranks; /* Sorted. */
+	ARRAY(struct function_spread) functions;
+	uint64_t total_ns;
+	const struct function_spread *culprit; /* Where the straggler loses most, or NULL. */
+};
+
+/* Fails, with a hint, when no thread belongs to a rank. */
+bool require_ranks(const struct profile *profile, struct error *err);
+
+/* Uses the view's profile and cpu_time. Empty when there are no ranks. */
+struct job study_job(const struct view *view);
+void job_cleanup(struct job *job);
+
+/* The sentence that names the straggler, or says that there is none. Free it. */
+char *job_verdict(const struct job *job, const struct labels *labels);
