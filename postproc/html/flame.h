@@ -6,6 +6,7 @@
 enum flame_unit {
 	FLAME_NANOSECONDS,
 	FLAME_BYTES,
+	FLAME_COUNT,
 };
 
 /* A tree with weights on the old side is drawn as a differential flame graph. */

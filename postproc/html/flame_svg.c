@@ -113,6 +113,8 @@ static void put_xml(FILE *out, const char *text, size_t columns)
 
 static struct quantity format_weight(const struct flame *flame, uint64_t weight)
 {
+	if (flame->unit == FLAME_COUNT)
+		return format_count(weight);
 	return flame->unit == FLAME_BYTES ? format_bytes(weight) : format_duration(weight);
 }
 
@@ -148,7 +150,7 @@ static void put_colour(FILE *out, const struct flame *flame, const char *name,
 	unsigned hash;
 	HASH_VALUE(name, strlen(name), hash);
 	unsigned middle = 140 + hash % 80, low = 100 + (hash >> 8) % 36;
-	if (flame->unit == FLAME_BYTES)
+	if (flame->unit != FLAME_NANOSECONDS)
 		fprintf(out, "#%02x%02x%02x", low + 20, 220, middle);
 	else
 		fprintf(out, "#%02x%02x%02x", 251, middle, low);
