@@ -10,6 +10,9 @@
 #include "analysis/locks.h"
 #include "model/listener.h"
 
+/* What views call PROFILE_ROOT, where a lock or a block belongs to no function. */
+#define OUTSIDE_PROBES "(code without probes)"
+
 enum analysis_part {
 	ANALYSIS_LOCKS = 1 << 0,
 	ANALYSIS_HEAP = 1 << 1,
@@ -26,6 +29,15 @@ struct analysis_results {
 
 struct analysis;
 
+/* A free or a holder may be in any thread at any time, so locks and heap need a replay without
+ * `thread`, `from_ns` and `to_ns`. This narrows what they count instead. */
+struct analysis_selection {
+	uint64_t from_ns, to_ns;
+	/* An earlier load of the same profile that has only the threads to count, or NULL for all.
+	 */
+	const struct profile *earlier;
+};
+
 /* `also` is another listener that is to see the same replay, or NULL; it is copied. Locks and heap
  * need time order, so with either of them it may see a process's threads interleaved. */
 struct analysis *analysis_create(unsigned parts, const struct replay_listener *also);
@@ -36,9 +48,17 @@ static inline void analysis_cleanup(struct analysis **analysis)
 	analysis_destroy(*analysis);
 }
 
-/* For one profile_load(). It belongs to the analysis. */
+/* Call it before the load. Nothing is borrowed. */
+void analysis_select(struct analysis *analysis, const struct analysis_selection *selection);
+
+/* For one profile_load(). It belongs to the analysis. Growth alone may go on to further profiles,
+ * each followed by analysis_finish(), and then sums them all up. */
 const struct replay_listener *analysis_listener(struct analysis *analysis);
 
 /* Call it once, after the load. It may add warnings to the profile. The results belong to the
  * analysis; their node, function and thread ids are the profile's. */
 const struct analysis_results *analysis_finish(struct analysis *analysis, struct profile *profile);
+
+/* Marks, by node id, the paths that have a function that is marked in `wanted`, or with NULL all
+ * paths. Free it. */
+bool *paths_through(const struct profile *profile, const bool *wanted);

@@ -28,8 +28,8 @@ struct fit_point {
 struct fit {
 	enum growth_class growth;
 	char reason[160]; /* Why it is undecided, and what would help; otherwise empty. */
-	double error;     /* The curve's typical distance from a point, as a fraction of its cost. */
-	double base;      /* The c of c^n. */
+	double error; /* The curve's typical distance from a point, as a fraction of its cost. */
+	double base;  /* The c of c^n. */
 	/* For fit_cost(). */
 	double coefficients[FIT_TERMS], largest_size;
 };

@@ -14,13 +14,30 @@ struct growth_point {
 
 struct growth_series {
 	/* Copies, since a series may span several runs. `file` may be NULL. */
-	char *name, *signature, *file, *module;
+	char *name, *signature, *symbol, *file, *module;
 	uint32_t function; /* Its id in the last profile that had it. */
 	uint64_t samples;
 	struct growth_point *points; /* By size. */
 	size_t point_count;
 	struct fit calls_fit, time_fit, cpu_fit;
 };
+
+enum growth_cost {
+	GROWTH_CALLS,
+	GROWTH_WALL_TIME,
+	GROWTH_CPU_TIME
+};
+
+/* One cost of each of the series' points. Free it. */
+struct fit_point *growth_costs(const struct growth_series *series, enum growth_cost cost);
+
+static inline const struct fit *growth_fit(const struct growth_series *series,
+                                           enum growth_cost cost)
+{
+	if (cost == GROWTH_CALLS)
+		return &series->calls_fit;
+	return cost == GROWTH_WALL_TIME ? &series->time_fit : &series->cpu_fit;
+}
 
 struct growth_results {
 	struct growth_series *series; /* By name. */

@@ -24,3 +24,24 @@ struct heap_results {
 	/* By function id, for all of the profile's functions. Recursion counts a block once. */
 	struct heap_totals *functions, *functions_inclusive;
 };
+
+/* In the order of the heap command's --sort keys. */
+enum heap_measure {
+	HEAP_BY_BYTES,
+	HEAP_BY_ALLOCATIONS,
+	HEAP_BY_PEAK,
+	HEAP_BY_LEAKED
+};
+
+uint64_t heap_measure_of(const struct heap_totals *totals, enum heap_measure measure);
+
+/* The functions and the paths that allocated, largest first. Lower the counts to show fewer. */
+struct heap_ranking {
+	uint32_t *functions, *nodes;
+	size_t function_count, node_count;
+};
+
+/* `wanted` is NULL, or marks by function id those to list; a path is listed if it has one. */
+struct heap_ranking heap_rank(const struct profile *profile, const struct heap_results *results,
+                              enum heap_measure measure, const bool *wanted);
+void heap_ranking_cleanup(struct heap_ranking *ranking);

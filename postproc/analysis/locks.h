@@ -12,7 +12,8 @@ struct lock_wait {
 	uint32_t holder;
 	uint32_t holder_busy_in; /* The callee that filled most of those holds, or PROFILE_NONE. */
 	uint64_t wait_ns;
-	uint64_t handover_ns; /* Part of wait_ns: the lock was free, but the waiter not yet running. */
+	uint64_t handover_ns; /* Part of wait_ns: the lock was free, but the waiter not yet running.
+	                       */
 	uint64_t count;
 	uint64_t max_ns;
 	uint32_t thread_count; /* Threads that waited. */
@@ -27,6 +28,7 @@ struct lock_hold {
 /* One named lock, or all the unnamed ones that were first used at one place. */
 struct lock {
 	char *name; /* "table_lock", "shards+0x40", "mutex first used in kv_open (kv.c:12)" */
+	bool named; /* By a symbol. */
 	enum lock_kind kind;
 	/* Waiting here is waiting for work or for an event, not contention: condition variables,
 	 * barriers, joins, and semaphores that are not used as locks. */
@@ -55,7 +57,8 @@ struct lock_blocked {
 
 struct lock_results {
 	struct lock *locks; /* Contention first, then idle waiting; each by wait_ns. */
-	/* Deadlocks first. Within one, each thread waits for the next, and the last for the first. */
+	/* Deadlocks first. Within one, each thread waits for the next, and the last for the first.
+	 */
 	struct lock_blocked *blocked;
 	size_t lock_count, blocked_count, deadlock_count;
 	uint64_t contention_ns, idle_ns;

@@ -25,7 +25,7 @@
 	} while (0)
 #define INSTPROF_ZONE_END(name)                                                                    \
 	do {                                                                                       \
-		static const struct instprof_zone instprof_end_ = {"" name, __FILE__, __LINE__};   \
+		static const struct instprof_zone instprof_end_ = {"" name, __FILE__, 0};          \
 		instprof_zone_end(&instprof_end_);                                                 \
 	} while (0)
 
@@ -33,9 +33,10 @@
  * runs again. swapcontext() needs no mark. */
 #define INSTPROF_FIBER_SWITCH(...)                                                                 \
 	do {                                                                                       \
-		uint64_t instprof_parked_ = instprof_fiber_park();                                 \
+		struct instprof_fiber instprof_fiber_;                                             \
+		instprof_fiber_park(&instprof_fiber_);                                             \
 		__VA_ARGS__;                                                                       \
-		instprof_fiber_resume(instprof_parked_);                                           \
+		instprof_fiber_resume(&instprof_fiber_);                                           \
 	} while (0)
 
 #ifdef __cplusplus
@@ -64,15 +65,19 @@ INSTPROF_API_ void instprof_lock_releasing(const volatile void *lock);
 struct instprof_zone {
 	const char *name;
 	const char *file;
-	unsigned long line;
+	unsigned line; /* 0 stands for any zone of this name. */
+};
+
+struct instprof_fiber {
+	uint64_t opaque[64];
 };
 
 INSTPROF_API_ void instprof_zone_begin(const struct instprof_zone *zone);
 INSTPROF_API_ void instprof_zone_end(const struct instprof_zone *end);
 INSTPROF_API_ const struct instprof_zone *instprof_scope_begin(const struct instprof_zone *zone);
 INSTPROF_API_ void instprof_scope_end(const struct instprof_zone *const *zone);
-INSTPROF_API_ uint64_t instprof_fiber_park(void);
-INSTPROF_API_ void instprof_fiber_resume(uint64_t parked);
+INSTPROF_API_ void instprof_fiber_park(struct instprof_fiber *fiber);
+INSTPROF_API_ void instprof_fiber_resume(struct instprof_fiber *fiber);
 
 #ifdef __cplusplus
 }

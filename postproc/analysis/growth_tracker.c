@@ -1,0 +1,250 @@
+/* Pairs each size with the end of its call, and sums the calls up by function and size. */
+#include "analysis/growth_tracker.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/cleanup.h"
+#include "util/hash.h"
+
+struct label {
+	uint32_t depth;
+	uint64_t size;
+};
+
+struct size_tally {
+	struct {
+		uint64_t series, size;
+	} key;
+	uint64_t samples, calls, min_calls, max_calls;
+	struct histogram wall, cpu;
+	UT_hash_handle hh;
+};
+
+struct growth_tracker {
+	ARRAY(ARRAY(struct label)) labels; /* By thread: those of its open calls, innermost last. */
+	ARRAY(size_t) series_of;           /* By function of this profile: 0, or 1 + its series. */
+	ARRAY(struct growth_series) series;
+	struct size_tally *tallies;
+	uint64_t outside, cut_short;
+	struct growth_results results; /* Shares its series' strings with `series`. */
+};
+
+struct growth_tracker *growth_tracker_create(void)
+{
+	return xcalloc(1, sizeof(struct growth_tracker));
+}
+
+static void clear_results(struct growth_results *results)
+{
+	for (size_t i = 0; i < results->series_count; i++)
+		free(results->series[i].points);
+	free(results->series);
+	*results = (struct growth_results){0};
+}
+
+void growth_tracker_destroy(struct growth_tracker *tracker)
+{
+	if (!tracker)
+		return;
+	struct size_tally *tally = tracker->tallies;
+	HASH_CLEAR(hh, tracker->tallies);
+	while (tally) {
+		struct size_tally *next = tally->hh.next;
+		histogram_clear(&tally->wall);
+		histogram_clear(&tally->cpu);
+		free(tally);
+		tally = next;
+	}
+	for (size_t i = 0; i < tracker->labels.capacity; i++)
+		free(tracker->labels.items[i].items);
+	for (size_t i = 0; i < tracker->series.count; i++) {
+		struct growth_series *series = &tracker->series.items[i];
+		free(series->name);
+		free(series->signature);
+		free(series->symbol);
+		free(series->file);
+		free(series->module);
+	}
+	clear_results(&tracker->results);
+	free(tracker->labels.items);
+	free(tracker->series_of.items);
+	free(tracker->series.items);
+	free(tracker);
+}
+
+void growth_tracker_note(struct growth_tracker *tracker, const struct replay_note *note)
+{
+	if (note->word_count < 1)
+		return;
+	if (note->depth == 0) {
+		tracker->outside++;
+		return;
+	}
+	ARRAY_RESERVE(tracker->labels, (size_t)note->thread + 1);
+	__auto_type labels = &tracker->labels.items[note->thread];
+	/* A call's last size counts. */
+	if (labels->count && labels->items[labels->count - 1].depth == note->depth)
+		labels->count--;
+	*ARRAY_PUSH(*labels) = (struct label){note->depth, note->words[0]};
+}
+
+/* Across runs a function is known by its signature and file, since addresses change. */
+static size_t find_series(struct growth_tracker *tracker, const struct profile *profile,
+                          uint32_t id)
+{
+	const struct profile_function *function = &profile->functions[id];
+	for (size_t i = 0; i < tracker->series.count; i++) {
+		const struct growth_series *series = &tracker->series.items[i];
+		bool in_this_run = series->function < tracker->series_of.capacity &&
+		                   tracker->series_of.items[series->function] == i + 1;
+		if (!in_this_run && !strcmp(series->signature, function->signature) &&
+		    !strcmp(series->file ?: "", function->file ?: ""))
+			return i;
+	}
+	*ARRAY_PUSH(tracker->series) = (struct growth_series){
+	        .name = xstrdup(function->name),
+	        .signature = xstrdup(function->signature),
+	        .symbol = xstrdup(function->symbol),
+	        .file = function->file ? xstrdup(function->file) : NULL,
+	        .module = xstrdup(profile->modules[function->module].name),
+	};
+	return tracker->series.count - 1;
+}
+
+static void add_sample(struct growth_tracker *tracker, const struct profile *profile,
+                       const struct replay_call *call, uint64_t size)
+{
+	ARRAY_RESERVE(tracker->series_of, (size_t)call->function + 1);
+	size_t *series = &tracker->series_of.items[call->function];
+	if (!*series) {
+		*series = find_series(tracker, profile, call->function) + 1;
+		tracker->series.items[*series - 1].function = call->function;
+	}
+
+	struct size_tally wanted = {.key = {*series - 1, size}, .min_calls = UINT64_MAX};
+	struct size_tally *tally;
+	HASH_FIND(hh, tracker->tallies, &wanted.key, sizeof(wanted.key), tally);
+	if (!tally) {
+		tally = xcalloc(1, sizeof(*tally));
+		*tally = wanted;
+		HASH_ADD(hh, tracker->tallies, key, sizeof(tally->key), tally);
+		tracker->series.items[*series - 1].point_count++;
+	}
+	tally->samples++;
+	tally->calls += call->inner_calls;
+	if (call->inner_calls < tally->min_calls)
+		tally->min_calls = call->inner_calls;
+	if (call->inner_calls > tally->max_calls)
+		tally->max_calls = call->inner_calls;
+	histogram_add(&tally->wall, call->duration_ns);
+	histogram_add(&tally->cpu, call->duration_ns - call->off_cpu_ns);
+}
+
+void growth_tracker_leave(struct growth_tracker *tracker, const struct profile *profile,
+                          const struct replay_call *call)
+{
+	if (call->thread >= tracker->labels.capacity)
+		return;
+	__auto_type labels = &tracker->labels.items[call->thread];
+	if (!labels->count || labels->items[labels->count - 1].depth != call->depth)
+		return;
+	uint64_t size = labels->items[--labels->count].size;
+	if (call->unfinished || call->suspended || call->inherited)
+		tracker->cut_short++;
+	else
+		add_sample(tracker, profile, call, size);
+}
+
+static int compare_points(const void *left, const void *right)
+{
+	const struct growth_point *a = left, *b = right;
+	return (a->size > b->size) - (a->size < b->size);
+}
+
+static int compare_series(const void *left, const void *right)
+{
+	const struct growth_series *a = left, *b = right;
+	return strcmp(a->signature, b->signature) ?: strcmp(a->file ?: "", b->file ?: "");
+}
+
+struct fit_point *growth_costs(const struct growth_series *series, enum growth_cost cost)
+{
+	struct fit_point *costs = xcalloc(series->point_count, sizeof(*costs));
+	for (size_t i = 0; i < series->point_count; i++) {
+		const struct growth_point *point = &series->points[i];
+		uint64_t time_ns = cost == GROWTH_CPU_TIME ? point->cpu_ns : point->inclusive_ns;
+		costs[i].size = (double)point->size;
+		costs[i].cost = cost == GROWTH_CALLS ? point->calls : (double)time_ns;
+	}
+	return costs;
+}
+
+static struct fit fit_costs(const struct growth_series *series, enum growth_cost cost)
+{
+	CLEANUP(free_cleanup) struct fit_point *costs = growth_costs(series, cost);
+	return fit_growth(costs, series->point_count,
+	                  cost == GROWTH_CALLS ? FIT_COUNTS : FIT_TIMES);
+}
+
+static void fit_series(struct growth_series *series)
+{
+	qsort(series->points, series->point_count, sizeof(*series->points), compare_points);
+	series->calls_fit = fit_costs(series, GROWTH_CALLS);
+	series->time_fit = fit_costs(series, GROWTH_WALL_TIME);
+	series->cpu_fit = fit_costs(series, GROWTH_CPU_TIME);
+}
+
+static void build_results(struct growth_tracker *tracker)
+{
+	struct growth_results *results = &tracker->results;
+	clear_results(results);
+	results->series_count = tracker->series.count;
+	results->series = xcalloc(results->series_count, sizeof(*results->series));
+	for (size_t i = 0; i < results->series_count; i++) {
+		struct growth_series *series = &results->series[i];
+		*series = tracker->series.items[i];
+		series->points = xcalloc(series->point_count, sizeof(*series->points));
+		series->point_count = 0;
+	}
+	for (const struct size_tally *tally = tracker->tallies; tally; tally = tally->hh.next) {
+		struct growth_series *series = &results->series[tally->key.series];
+		series->samples += tally->samples;
+		series->points[series->point_count++] = (struct growth_point){
+		        .size = tally->key.size,
+		        .samples = tally->samples,
+		        .calls = (double)tally->calls / (double)tally->samples,
+		        .min_calls = tally->min_calls,
+		        .max_calls = tally->max_calls,
+		        .inclusive_ns = histogram_percentile(&tally->wall, 50),
+		        .cpu_ns = histogram_percentile(&tally->cpu, 50),
+		};
+	}
+	for (size_t i = 0; i < results->series_count; i++)
+		fit_series(&results->series[i]);
+	qsort(results->series, results->series_count, sizeof(*results->series), compare_series);
+}
+
+const struct growth_results *growth_tracker_finish(struct growth_tracker *tracker,
+                                                   struct profile *profile)
+{
+	if (tracker->outside)
+		profile_warn(profile, "size-outside-call",
+		             "instprof_size() was called outside any probed function or zone; "
+		             "sizes ignored: %" PRIu64,
+		             tracker->outside);
+	if (tracker->cut_short)
+		profile_warn(profile, "sized-call-cut",
+		             "calls with a size that did not run from start to end in one stretch "
+		             "are left out of growth: %" PRIu64,
+		             tracker->cut_short);
+	tracker->outside = tracker->cut_short = 0;
+	for (size_t i = 0; i < tracker->labels.capacity; i++)
+		tracker->labels.items[i].count = 0;
+	for (size_t i = 0; i < tracker->series_of.capacity; i++)
+		tracker->series_of.items[i] = 0;
+	if (!tracker->series.count)
+		return NULL;
+	build_results(tracker);
+	return &tracker->results;
+}

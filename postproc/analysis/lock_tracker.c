@@ -1,0 +1,401 @@
+/* Applies each lock note to the state of its lock and its thread. Notes may be missing (a pause,
+ * lost events, a fork), so none is assumed to have its partner. */
+#include "analysis/lock_tracker.h"
+
+#include <utlist.h>
+
+#include "analysis/deadlock.h"
+#include "util/cleanup.h"
+
+/* Only a thread's newest holds look for their longest call, which bounds the work for a call. */
+#define WATCHED_HOLDS 4
+
+struct lock_tracker {
+	struct lock_ledger ledger;
+	struct lock_state *locks;
+	ARRAY(struct thread_state *) threads; /* By id, up to the capacity; may hold NULL. */
+	struct lock_results results;
+};
+
+/* A note, with what is needed to apply it. */
+struct event {
+	struct lock_tracker *tracker;
+	const struct profile *profile;
+	const struct replay_note *note;
+	struct thread_state *thread;
+	bool selected;
+};
+
+struct lock_tracker *lock_tracker_create(void)
+{
+	return xcalloc(1, sizeof(struct lock_tracker));
+}
+
+static void remove_lock(struct lock_tracker *tracker, struct lock_state *lock)
+{
+	for (struct hold *hold = lock->holds, *next; hold; hold = next) {
+		next = hold->next;
+		hold_drop(hold);
+	}
+	HASH_DEL(tracker->locks, lock);
+	free(lock);
+}
+
+void lock_tracker_destroy(struct lock_tracker *tracker)
+{
+	if (!tracker)
+		return;
+	for (struct lock_state *lock = tracker->locks, *next; lock; lock = next) {
+		next = lock->hh.next;
+		remove_lock(tracker, lock);
+	}
+	for (size_t i = 0; i < tracker->threads.capacity; i++) {
+		struct thread_state *thread = tracker->threads.items[i];
+		if (thread) {
+			free(thread->wait.blames.items);
+			free(thread->retake.blames.items);
+			free(thread);
+		}
+	}
+	ledger_clear(&tracker->ledger);
+	free(tracker->threads.items);
+	free(tracker->results.locks);
+	free(tracker->results.blocked);
+	free(tracker);
+}
+
+static struct thread_state *known_thread(const struct lock_tracker *tracker, uint32_t id)
+{
+	return id < tracker->threads.capacity ? tracker->threads.items[id] : NULL;
+}
+
+static struct thread_state *thread_of(struct lock_tracker *tracker, const struct replay_note *note)
+{
+	struct thread_state *thread = known_thread(tracker, note->thread);
+	if (thread)
+		return thread;
+	thread = xcalloc(1, sizeof(*thread));
+	thread->id = note->thread;
+	thread->process = note->process;
+	thread->wait.thread = thread->retake.thread = thread;
+	ARRAY_RESERVE(tracker->threads, (size_t)note->thread + 1);
+	return tracker->threads.items[note->thread] = thread;
+}
+
+/* A lock that is new is added if the note has a name for it; otherwise the result is NULL. */
+static struct lock_state *lock_of(const struct event *event, uint64_t subject,
+                                  enum lock_word name_word)
+{
+	const struct replay_note *note = event->note;
+	struct lock_state *lock;
+	const __typeof__(lock->key) key = {note->process, lock_identity_of(subject)};
+	HASH_FIND(hh, event->tracker->locks, &key, sizeof(key), lock);
+	if (lock || note->word_count <= name_word)
+		return lock;
+
+	lock = xcalloc(1, sizeof(*lock));
+	lock->key = key;
+	lock->last_holder = PROFILE_NONE;
+	lock->account = ledger_account(&event->tracker->ledger, event->profile, note,
+	                               lock_kind_of(subject), note->words[name_word]);
+	lock->account->lock.instances++;
+	HASH_ADD(hh, event->tracker->locks, key, sizeof(key), lock);
+	return lock;
+}
+
+static struct hold *own_hold(const struct lock_state *lock, const struct thread_state *thread)
+{
+	struct hold *hold = lock->holds;
+	while (hold && hold->thread != thread)
+		hold = hold->next;
+	return hold;
+}
+
+static void take(const struct event *event, struct lock_state *lock, bool shared)
+{
+	const struct replay_note *note = event->note;
+	struct hold *hold = own_hold(lock, event->thread);
+	enum lock_kind kind = lock->account->lock.kind;
+	if (hold && (shared || kind != LOCK_SPIN)) {
+		hold->depth++;
+		return;
+	}
+	/* Its holder died, or the release was lost or stamped a moment late. */
+	while (lock->holds && !(shared && lock->holds->shared)) {
+		lock->displaced = lock->holds->thread;
+		hold_end(lock->holds, lock->holds->node, note->time_ns);
+	}
+	hold = xcalloc(1, sizeof(*hold));
+	*hold = (struct hold){.lock = lock,
+	                      .thread = event->thread,
+	                      .node = note->node,
+	                      .depth = 1,
+	                      .since_ns = note->time_ns,
+	                      .shared = shared,
+	                      .selected = event->selected};
+	DL_APPEND(lock->holds, hold);
+	DL_PREPEND2(event->thread->holds, hold, newer, older);
+}
+
+/* The call that spans a hold, so that helpers such as lock_table() do not get the blame. */
+static uint32_t spanning_node(const struct profile *profile, uint32_t taken, uint32_t released)
+{
+	uint32_t node = taken;
+	while (node != released) {
+		/* A parent's id is below its children's. */
+		if (node > released)
+			node = profile->nodes[node].parent;
+		else
+			released = profile->nodes[released].parent;
+	}
+	return node == PROFILE_ROOT ? taken : node;
+}
+
+/* Marks the oldest waiter that nobody has woken yet, or all of them. */
+static void wake(struct lock_state *lock, uint32_t waker, uint64_t now_ns, bool all)
+{
+	for (struct wait *wait = lock->waits; wait; wait = wait->next) {
+		struct wait *retake = &wait->thread->retake;
+		if (wait->waker != PROFILE_NONE || wait->left_ns < now_ns ||
+		    (retake->lock && retake->since_ns < now_ns))
+			continue;
+		wait->waker = waker;
+		retake->since_ns = now_ns;
+		if (!all)
+			return;
+	}
+}
+
+static void release(const struct event *event, struct lock_state *lock)
+{
+	const struct replay_note *note = event->note;
+	struct hold *hold = own_hold(lock, event->thread);
+	if (hold) {
+		lock->account->own_releases++;
+		if (--hold->depth == 0)
+			hold_end(hold, spanning_node(event->profile, hold->node, note->node),
+			         note->time_ns);
+	} else if (lock->account->lock.kind == LOCK_SEMAPHORE) {
+		lock->account->other_releases++;
+		if (lock->holds)
+			hold_drop(lock->holds);
+		wake(lock, note->node, note->time_ns, false);
+	} else if (lock->displaced == event->thread) {
+		lock->displaced = NULL;
+	} else if (lock->holds && !lock->holds->shared) {
+		/* It was handed to this thread, as happens when a fiber moves. */
+		hold_end(lock->holds, lock->holds->node, note->time_ns);
+	}
+}
+
+static void start_wait(const struct event *event, struct wait *wait, struct lock_state *lock,
+                       uint64_t since_ns)
+{
+	wait->lock = lock;
+	wait->node = event->note->node;
+	wait->depth = event->note->depth;
+	wait->selected = event->selected;
+	wait->since_ns = since_ns;
+	wait->left_ns = NEVER;
+	wait->waker = PROFILE_NONE;
+	wait->blamed_until_ns = 0;
+	DL_APPEND(lock->waits, wait);
+}
+
+static void begin_waiting(const struct event *event, struct lock_state *lock)
+{
+	const struct replay_note *note = event->note;
+	struct thread_state *thread = event->thread;
+	enum lock_kind kind = lock->account->lock.kind;
+	/* A spinning thread may mark each turn of its loop. */
+	if (note->word_count < LOCK_WORDS ||
+	    (kind == LOCK_CUSTOM && thread->wait.lock == lock && thread->wait.left_ns == NEVER))
+		return;
+	wait_end(&event->tracker->ledger, thread, note->time_ns, false);
+
+	uint64_t timeout_ns = note->words[LOCK_WORD_TIMEOUT_NS];
+	thread->handle = note->words[LOCK_WORD_SELF];
+	thread->deadline_ns = note->time_ns + MIN(timeout_ns, NEVER - note->time_ns);
+	thread->wait.timed = timeout_ns != LOCK_NO_TIMEOUT;
+	start_wait(event, &thread->wait, lock, note->time_ns);
+	if (kind == LOCK_BARRIER)
+		lock->last_holder = note->node;
+	if (kind == LOCK_CONDITION) {
+		uint64_t subject = lock_subject(0, LOCK_MUTEX, note->words[LOCK_WORD_MUTEX]);
+		struct lock_state *mutex = lock_of(event, subject, LOCK_WORD_MUTEX_NAME);
+		release(event, mutex);
+		start_wait(event, &thread->retake, mutex, thread->deadline_ns);
+	}
+}
+
+/* A signal was taken to wake the oldest waiter. If another one came back, it was the one. */
+static void claim_signal(struct thread_state *thread)
+{
+	for (struct wait *wait = thread->wait.lock->waits; wait; wait = wait->next) {
+		struct wait *theirs = &wait->thread->retake, *ours = &thread->retake;
+		if (wait->waker == PROFILE_NONE || theirs->lock != ours->lock ||
+		    theirs->since_ns < thread->wait.since_ns)
+			continue;
+		struct wait before = *ours;
+		thread->wait.waker = wait->waker;
+		ours->since_ns = theirs->since_ns;
+		ours->blames = theirs->blames;
+		wait->waker = PROFILE_NONE;
+		theirs->since_ns = wait->thread->deadline_ns;
+		theirs->blames = before.blames;
+		theirs->blames.count = 0;
+		return;
+	}
+}
+
+static void end_waiting(const struct event *event, struct lock_state *lock, bool got_it)
+{
+	struct thread_state *thread = event->thread;
+	uint64_t now_ns = event->note->time_ns;
+	if (thread->wait.lock != lock)
+		return;
+	if (got_it && thread->wait.waker == PROFILE_NONE) {
+		if (lock->account->lock.kind == LOCK_BARRIER)
+			wake(lock, lock->last_holder, now_ns, true);
+		else if (lock->account->lock.kind != LOCK_JOIN && lock_state_signals(lock))
+			claim_signal(thread);
+	}
+	/* However a wait on a condition ends, the thread has the mutex again. */
+	struct lock_state *mutex = thread->retake.lock;
+	thread->wait.left_ns = thread->retake.left_ns = NEVER;
+	if (mutex) {
+		take(event, mutex, false);
+		mutex->account->lock.acquisitions += event->selected;
+	}
+	wait_end(&event->tracker->ledger, thread, now_ns, got_it || mutex);
+}
+
+static void acquire(const struct event *event, struct lock_state *lock, bool shared)
+{
+	enum lock_kind kind = lock->account->lock.kind;
+	lock->account->lock.acquisitions += event->selected;
+	if (kind != LOCK_CONDITION && kind != LOCK_BARRIER && kind != LOCK_JOIN)
+		take(event, lock, shared || kind == LOCK_SEMAPHORE);
+	end_waiting(event, lock, true);
+	/* The next thread may get the same pthread_t. */
+	if (kind == LOCK_JOIN && !lock->waits)
+		remove_lock(event->tracker, lock);
+}
+
+void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profile,
+                       const struct replay_note *note, bool selected)
+{
+	if (!note->word_count)
+		return;
+	struct event event = {tracker, profile, note, thread_of(tracker, note), selected};
+	uint64_t subject = note->words[LOCK_WORD_SUBJECT];
+	enum lock_action action = lock_action_of(subject);
+	struct lock_state *lock = lock_of(&event, subject, LOCK_WORD_NAME);
+	if (!lock)
+		return;
+
+	switch (action) {
+	case LOCK_ACQUIRED:
+	case LOCK_ACQUIRED_SHARED:
+		acquire(&event, lock, action == LOCK_ACQUIRED_SHARED);
+		break;
+	case LOCK_RELEASING:
+		/* The cleanup handler of a thread that was cancelled in a condition. */
+		if (event.thread->retake.lock == lock)
+			end_waiting(&event, event.thread->wait.lock, false);
+		release(&event, lock);
+		break;
+	case LOCK_WAITING:
+		begin_waiting(&event, lock);
+		break;
+	case LOCK_TIMED_OUT:
+	case LOCK_WAIT_FAILED:
+		lock->account->lock.timeouts += action == LOCK_TIMED_OUT && selected;
+		end_waiting(&event, lock, false);
+		break;
+	case LOCK_TRY_FAILED:
+		lock->account->lock.failed_tries += selected;
+		break;
+	case LOCK_SIGNALING:
+	case LOCK_BROADCASTING:
+		wake(lock, note->node, note->time_ns, action == LOCK_BROADCASTING);
+		break;
+	case LOCK_FORGOTTEN:
+		if (!lock->waits)
+			remove_lock(tracker, lock);
+		break;
+	}
+}
+
+/* What the thread does with its locks from here on is not recorded. */
+void lock_tracker_pause(struct lock_tracker *tracker, const struct replay_note *note)
+{
+	struct thread_state *thread = known_thread(tracker, note->thread);
+	if (!thread)
+		return;
+	wait_end(&tracker->ledger, thread, note->time_ns, false);
+	while (thread->holds)
+		hold_end(thread->holds, thread->holds->node, note->time_ns);
+}
+
+/* Other threads' earlier notes may still be to come, so the wait is only marked. */
+static void abandon_wait(struct thread_state *thread, uint64_t now_ns)
+{
+	thread->wait.left_ns = thread->retake.left_ns = MIN(thread->wait.left_ns, now_ns);
+}
+
+void lock_tracker_leave(struct lock_tracker *tracker, const struct replay_call *call)
+{
+	struct thread_state *thread = known_thread(tracker, call->thread);
+	if (!thread || call->unfinished)
+		return;
+	/* The marks of a home-made lock may stand in different functions. */
+	if (thread->wait.lock && call->depth <= thread->wait.depth &&
+	    thread->wait.lock->account->lock.kind != LOCK_CUSTOM)
+		abandon_wait(thread, call->end_ns);
+
+	uint64_t call_ns = call->end_ns - call->start_ns;
+	struct hold *hold = thread->holds;
+	for (int i = 0; hold && i < WATCHED_HOLDS; i++, hold = hold->older) {
+		if (call->start_ns >= hold->since_ns && call_ns >= hold->longest_call_ns) {
+			hold->longest_call = call->node;
+			hold->longest_call_ns = call_ns;
+		}
+	}
+}
+
+void lock_tracker_thread_end(struct lock_tracker *tracker, const struct profile *profile,
+                             uint32_t thread)
+{
+	struct thread_state *state = known_thread(tracker, thread);
+	if (state && profile->threads[thread].ended)
+		abandon_wait(state, profile->threads[thread].end_ns);
+}
+
+const struct lock_results *lock_tracker_finish(struct lock_tracker *tracker,
+                                               const struct profile *profile)
+{
+	struct lock_results *results = &tracker->results;
+	size_t thread_count = tracker->threads.capacity;
+	if (!tracker->ledger.accounts)
+		return NULL;
+	CLEANUP(free_cleanup)
+	struct lock_account **blocked_on =
+	        deadlocks_find(tracker->threads.items, thread_count, profile, results);
+
+	for (size_t i = 0; i < thread_count; i++) {
+		struct thread_state *thread = tracker->threads.items[i];
+		if (thread)
+			wait_end(&tracker->ledger, thread,
+			         profile->processes[thread->process].end_ns, false);
+	}
+	for (struct lock_state *lock = tracker->locks; lock; lock = lock->hh.next)
+		while (lock->holds)
+			hold_end(lock->holds, lock->holds->node,
+			         profile->processes[lock->key.process].end_ns);
+
+	ledger_close(&tracker->ledger, results);
+	for (size_t i = 0; i < results->blocked_count; i++)
+		results->blocked[i].lock = blocked_on[i]->index;
+	return results;
+}

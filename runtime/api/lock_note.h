@@ -1,0 +1,58 @@
+/* Writes lock notes, for the marks of instprof.h and for the lock library. Signal-safe. */
+#pragma once
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "format/lock_notes.h"
+#include "services.h"
+
+struct lock_use {
+	const struct instprof_services *services;
+	enum lock_kind kind;
+	const volatile void *address;
+	const void *site; /* Where the program's call returns to. */
+};
+
+/* The catalog is slow to refuse an address, and most locks live on the heap. */
+static inline bool may_lie_in_module(const void *address)
+{
+#ifdef DLFO_EH_SEGMENT_TYPE
+	struct dl_find_object module;
+	return _dl_find_object((void *)address, &module) == 0;
+#else
+	return address != NULL;
+#endif
+}
+
+static inline uint64_t lock_name_for(struct lock_use use, const volatile void *lock)
+{
+	const void *address = (const void *)lock;
+	uint32_t variable = may_lie_in_module(address) ? use.services->address_id(address) : 0;
+	return lock_name(variable, variable ? 0 : use.services->address_id(use.site));
+}
+
+/* For any action but LOCK_WAITING. */
+static inline __attribute__((always_inline)) void lock_note(struct lock_use use,
+                                                            enum lock_action action)
+{
+	uint64_t words[LOCK_WORD_NAME + 1];
+	unsigned count = 0;
+	words[count++] = lock_subject(action, use.kind, (uintptr_t)use.address);
+	if (action == LOCK_ACQUIRED || action == LOCK_ACQUIRED_SHARED || action == LOCK_TRY_FAILED)
+		words[count++] = lock_name_for(use, use.address);
+	use.services->note(NOTE_LOCK, words, count);
+}
+
+/* `mutex` is the one that a condition releases, or NULL. */
+static inline void lock_note_wait(struct lock_use use, uint64_t timeout_ns, const void *mutex)
+{
+	uint64_t words[LOCK_WORDS] = {
+	        [LOCK_WORD_SUBJECT] = lock_subject(LOCK_WAITING, use.kind, (uintptr_t)use.address),
+	        [LOCK_WORD_NAME] = lock_name_for(use, use.address),
+	        [LOCK_WORD_SELF] = (uintptr_t)pthread_self(),
+	        [LOCK_WORD_TIMEOUT_NS] = timeout_ns,
+	        [LOCK_WORD_MUTEX] = (uintptr_t)mutex,
+	        [LOCK_WORD_MUTEX_NAME] = mutex ? lock_name_for(use, mutex) : 0,
+	};
+	use.services->note(NOTE_LOCK, words, LOCK_WORDS);
+}

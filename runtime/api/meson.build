@@ -1,0 +1,1 @@
+runtime_api_sources = files('annotations.c')

@@ -1,0 +1,372 @@
+/* libinstprof-locks.so: notes each use of a POSIX or C11 lock.
+ *
+ * Each blocking call first tries the lock, and notes a wait only if that fails. The wrappers hold
+ * no state across the real call, so cancellation and jumps pass straight through them. */
+#include <semaphore.h>
+#include <threads.h>
+#include <time.h>
+
+#include "api/lock_note.h"
+#include "hooks/interpose.h"
+
+#define NS_PER_S 1000000000
+
+/* Where libc has two kinds of condition, the linker script binds the wrappers to the newer. */
+#ifndef CONDITION_VERSION
+#define CONDITION_VERSION NULL
+#endif
+
+#define FOR_EACH_REAL(X)                                                                           \
+	X(pthread_mutex_lock, NULL)                                                                \
+	X(pthread_mutex_trylock, NULL) X(pthread_mutex_timedlock, NULL) X(                         \
+	        pthread_mutex_clocklock,                                                           \
+	        NULL) X(pthread_mutex_unlock,                                                      \
+	                NULL) X(pthread_mutex_destroy,                                             \
+	                        NULL) X(pthread_rwlock_rdlock,                                     \
+	                                NULL) X(pthread_rwlock_tryrdlock,                          \
+	                                        NULL) X(pthread_rwlock_timedrdlock,                \
+	                                                NULL) X(pthread_rwlock_clockrdlock, NULL)  \
+	        X(pthread_rwlock_wrlock, NULL) X(pthread_rwlock_trywrlock, NULL) X(                \
+	                pthread_rwlock_timedwrlock,                                                \
+	                NULL) X(pthread_rwlock_clockwrlock,                                        \
+	                        NULL) X(pthread_rwlock_unlock,                                     \
+	                                NULL) X(pthread_rwlock_destroy,                            \
+	                                        NULL) X(pthread_spin_lock,                         \
+	                                                NULL) X(pthread_spin_trylock,              \
+	                                                        NULL) X(pthread_spin_unlock, NULL) \
+	                X(pthread_spin_destroy, NULL) X(pthread_cond_wait, CONDITION_VERSION) X(   \
+	                        pthread_cond_timedwait,                                            \
+	                        CONDITION_VERSION) X(pthread_cond_clockwait,                       \
+	                                             NULL) X(pthread_cond_signal,                  \
+	                                                     CONDITION_VERSION)                    \
+	                        X(pthread_cond_broadcast, CONDITION_VERSION) X(                    \
+	                                pthread_cond_destroy,                                      \
+	                                CONDITION_VERSION) X(sem_wait, NULL) X(sem_trywait, NULL)  \
+	                                X(sem_timedwait, NULL) X(sem_clockwait, NULL) X(           \
+	                                        sem_post,                                          \
+	                                        NULL) X(sem_destroy,                               \
+	                                                NULL) X(pthread_barrier_wait,              \
+	                                                        NULL) X(pthread_barrier_destroy,   \
+	                                                                NULL) X(pthread_join,      \
+	                                                                        NULL)              \
+	                                        X(pthread_tryjoin_np,                              \
+	                                          NULL) X(pthread_timedjoin_np,                    \
+	                                                  NULL) X(pthread_clockjoin_np, NULL)      \
+	                                                X(mtx_lock, NULL) X(mtx_trylock, NULL) X(  \
+	                                                        mtx_timedlock,                     \
+	                                                        NULL) X(mtx_unlock,                \
+	                                                                NULL) X(mtx_destroy, NULL) \
+	                                                        X(cnd_wait, NULL) X(               \
+	                                                                cnd_timedwait,             \
+	                                                                NULL) X(cnd_signal, NULL)  \
+	                                                                X(cnd_broadcast, NULL) X(  \
+	                                                                        cnd_destroy, NULL) \
+	                                                                        X(thrd_join, NULL)
+
+#define DECLARE_REAL(name, version) __typeof__(name) *_Atomic name;
+static struct {
+	FOR_EACH_REAL(DECLARE_REAL)
+} real;
+
+/* All at once and early, since sem_post() may first be called in a signal handler. Other libraries'
+ * constructors may need it earlier still. */
+static __attribute__((constructor, noinline)) void find_real_functions(void)
+{
+#define FIND_REAL(name, version) real.name = next_definition(#name, version);
+	FOR_EACH_REAL(FIND_REAL)
+}
+
+#define REAL(name)                                                                                 \
+	({                                                                                         \
+		if (!real.name)                                                                    \
+			find_real_functions();                                                     \
+		(__typeof__(name) *)real.name;                                                     \
+	})
+
+/* In an exported function: its caller's use of a lock. */
+#define USE(kind, lock)                                                                            \
+	((struct lock_use){runtime_services(), kind, (const volatile void *)(lock),                \
+	                   __builtin_return_address(0)})
+
+struct deadline {
+	clockid_t clock;
+	const struct timespec *time; /* NULL when there is none. */
+};
+
+#define FOREVER ((struct deadline){CLOCK_REALTIME, NULL})
+#define UNTIL(clock, time) ((struct deadline){clock, time})
+
+/* libc may refuse a bad one even when the lock is free, so the attempt must be left to it. */
+static ALWAYS_INLINE bool is_sound(struct deadline deadline)
+{
+	return (deadline.clock == CLOCK_REALTIME || deadline.clock == CLOCK_MONOTONIC) &&
+	       (!deadline.time || (unsigned long)deadline.time->tv_nsec < NS_PER_S);
+}
+
+static uint64_t timeout_ns(struct deadline deadline)
+{
+	struct timespec now;
+	if (!deadline.time)
+		return LOCK_NO_TIMEOUT;
+	if (!is_sound(deadline) || clock_gettime(deadline.clock, &now) != 0)
+		return 0;
+	double left_ns = ((double)deadline.time->tv_sec - (double)now.tv_sec) * NS_PER_S +
+	                 (double)(deadline.time->tv_nsec - now.tv_nsec);
+	if (left_ns >= (double)INT64_MAX)
+		return LOCK_NO_TIMEOUT;
+	return left_ns > 0 ? (uint64_t)left_ns : 0;
+}
+
+static ALWAYS_INLINE void note(struct lock_use use, enum lock_action action)
+{
+	if (use.services)
+		lock_note(use, action);
+}
+
+static __attribute__((noinline)) void note_wait(struct lock_use use, struct deadline deadline,
+                                                const void *mutex)
+{
+	if (use.services)
+		lock_note_wait(use, timeout_ns(deadline), mutex);
+}
+
+/* The families of calls differ in how they report their outcome. These give it as an errno. */
+static ALWAYS_INLINE int posix(int result)
+{
+	/* The lock is taken, though its last holder died. */
+	return result == EOWNERDEAD || result == PTHREAD_BARRIER_SERIAL_THREAD ? 0 : result;
+}
+
+static ALWAYS_INLINE int semaphore(int result)
+{
+	if (result == 0)
+		return 0;
+	return errno == EAGAIN ? EBUSY : errno;
+}
+
+static ALWAYS_INLINE int c11(int result)
+{
+	if (result == thrd_success)
+		return 0;
+	if (result == thrd_busy)
+		return EBUSY;
+	return result == thrd_timedout ? ETIMEDOUT : EINVAL;
+}
+
+typedef int outcome_reader(int result);
+
+static ALWAYS_INLINE int tried(struct lock_use use, enum lock_action success,
+                               outcome_reader *outcome, int result)
+{
+	if (outcome(result) == 0)
+		note(use, success);
+	else if (outcome(result) == EBUSY)
+		note(use, LOCK_TRY_FAILED);
+	return result;
+}
+
+static ALWAYS_INLINE int waited(struct lock_use use, enum lock_action success,
+                                outcome_reader *outcome, int result)
+{
+	if (outcome(result) == 0)
+		note(use, success);
+	else
+		note(use, outcome(result) == ETIMEDOUT ? LOCK_TIMED_OUT : LOCK_WAIT_FAILED);
+	return result;
+}
+
+/* Yields the result of the call `block`, or of the call `attempt` if that was not refused. */
+#define TAKE(use, success, outcome, deadline, attempt, block)                                      \
+	({                                                                                         \
+		int saved_errno = (outcome) == semaphore ? errno : 0;                              \
+		int result = 0;                                                                    \
+		if (is_sound(deadline) && outcome(result = (attempt)) != EBUSY) {                  \
+			tried(use, success, outcome, result);                                      \
+		} else {                                                                           \
+			if ((outcome) == semaphore)                                                \
+				errno = saved_errno;                                               \
+			note_wait(use, deadline, NULL);                                            \
+			result = waited(use, success, outcome, block);                             \
+		}                                                                                  \
+		result;                                                                            \
+	})
+
+/* The same for a call that has no form that only tries. */
+#define AWAIT(use, outcome, deadline, mutex, block)                                                \
+	(note_wait(use, deadline, mutex), waited(use, LOCK_ACQUIRED, outcome, block))
+
+/* Defines the wrapper of a call that takes only the lock, and is noted before it is made. */
+#define ANNOUNCE(name, type, kind, action)                                                         \
+	EXPORTED int name(type lock)                                                               \
+	{                                                                                          \
+		note(USE(kind, lock), action);                                                     \
+		return REAL(name)(lock);                                                           \
+	}
+
+/* Defines the wrappers of the four ways to take one kind of lock. */
+#define LOCKING(plain, try, timed, clocked, type, kind, success, outcome, prologue)                \
+	EXPORTED int try(type lock)                                                                \
+	{                                                                                          \
+		return tried(USE(kind, lock), success, outcome, REAL(try)(lock));                  \
+	}                                                                                          \
+	EXPORTED int plain(type lock)                                                              \
+	{                                                                                          \
+		prologue;                                                                          \
+		return TAKE(USE(kind, lock), success, outcome, FOREVER, REAL(try)(lock),           \
+		            REAL(plain)(lock));                                                    \
+	}                                                                                          \
+	EXPORTED int timed(type lock, const struct timespec *time)                                 \
+	{                                                                                          \
+		prologue;                                                                          \
+		return TAKE(USE(kind, lock), success, outcome, UNTIL(CLOCK_REALTIME, time),        \
+		            REAL(try)(lock), REAL(timed)(lock, time));                             \
+	}                                                                                          \
+	EXPORTED int clocked(type lock, clockid_t clock, const struct timespec *time)              \
+	{                                                                                          \
+		prologue;                                                                          \
+		return TAKE(USE(kind, lock), success, outcome, UNTIL(clock, time),                 \
+		            REAL(try)(lock), REAL(clocked)(lock, clock, time));                    \
+	}
+
+LOCKING(pthread_mutex_lock, pthread_mutex_trylock, pthread_mutex_timedlock, pthread_mutex_clocklock,
+        pthread_mutex_t *, LOCK_MUTEX, LOCK_ACQUIRED, posix, (void)0)
+LOCKING(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, pthread_rwlock_timedrdlock,
+        pthread_rwlock_clockrdlock, pthread_rwlock_t *, LOCK_RWLOCK, LOCK_ACQUIRED_SHARED, posix,
+        (void)0)
+LOCKING(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, pthread_rwlock_timedwrlock,
+        pthread_rwlock_clockwrlock, pthread_rwlock_t *, LOCK_RWLOCK, LOCK_ACQUIRED, posix, (void)0)
+/* Waiting for a semaphore is a cancellation point even when there is nothing to wait for. */
+LOCKING(sem_wait, sem_trywait, sem_timedwait, sem_clockwait, sem_t *, LOCK_SEMAPHORE, LOCK_ACQUIRED,
+        semaphore, pthread_testcancel())
+
+ANNOUNCE(pthread_mutex_unlock, pthread_mutex_t *, LOCK_MUTEX, LOCK_RELEASING)
+ANNOUNCE(pthread_mutex_destroy, pthread_mutex_t *, LOCK_MUTEX, LOCK_FORGOTTEN)
+ANNOUNCE(pthread_rwlock_unlock, pthread_rwlock_t *, LOCK_RWLOCK, LOCK_RELEASING)
+ANNOUNCE(pthread_rwlock_destroy, pthread_rwlock_t *, LOCK_RWLOCK, LOCK_FORGOTTEN)
+ANNOUNCE(pthread_spin_unlock, pthread_spinlock_t *, LOCK_SPIN, LOCK_RELEASING)
+ANNOUNCE(pthread_spin_destroy, pthread_spinlock_t *, LOCK_SPIN, LOCK_FORGOTTEN)
+ANNOUNCE(pthread_cond_signal, pthread_cond_t *, LOCK_CONDITION, LOCK_SIGNALING)
+ANNOUNCE(pthread_cond_broadcast, pthread_cond_t *, LOCK_CONDITION, LOCK_BROADCASTING)
+ANNOUNCE(pthread_cond_destroy, pthread_cond_t *, LOCK_CONDITION, LOCK_FORGOTTEN)
+ANNOUNCE(sem_post, sem_t *, LOCK_SEMAPHORE, LOCK_RELEASING)
+ANNOUNCE(sem_destroy, sem_t *, LOCK_SEMAPHORE, LOCK_FORGOTTEN)
+ANNOUNCE(pthread_barrier_destroy, pthread_barrier_t *, LOCK_BARRIER, LOCK_FORGOTTEN)
+ANNOUNCE(mtx_unlock, mtx_t *, LOCK_MUTEX, LOCK_RELEASING)
+ANNOUNCE(cnd_signal, cnd_t *, LOCK_CONDITION, LOCK_SIGNALING)
+ANNOUNCE(cnd_broadcast, cnd_t *, LOCK_CONDITION, LOCK_BROADCASTING)
+
+EXPORTED int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+	return tried(USE(LOCK_SPIN, lock), LOCK_ACQUIRED, posix, REAL(pthread_spin_trylock)(lock));
+}
+
+EXPORTED int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+	return TAKE(USE(LOCK_SPIN, lock), LOCK_ACQUIRED, posix, FOREVER,
+	            REAL(pthread_spin_trylock)(lock), REAL(pthread_spin_lock)(lock));
+}
+
+EXPORTED int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
+{
+	return AWAIT(USE(LOCK_CONDITION, cond), posix, FOREVER, mutex,
+	             REAL(pthread_cond_wait)(cond, mutex));
+}
+
+/* A condition does not tell which clock it was made for, but the two are decades apart. */
+static clockid_t nearer_clock(const struct timespec *time)
+{
+	struct timespec now;
+	bool early = clock_gettime(CLOCK_REALTIME, &now) == 0 && time->tv_sec < now.tv_sec / 2;
+	return early ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+}
+
+EXPORTED int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
+                                    const struct timespec *time)
+{
+	return AWAIT(USE(LOCK_CONDITION, cond), posix, UNTIL(nearer_clock(time), time), mutex,
+	             REAL(pthread_cond_timedwait)(cond, mutex, time));
+}
+
+EXPORTED int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
+                                    const struct timespec *time)
+{
+	return AWAIT(USE(LOCK_CONDITION, cond), posix, UNTIL(clock, time), mutex,
+	             REAL(pthread_cond_clockwait)(cond, mutex, clock, time));
+}
+
+EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+	return AWAIT(USE(LOCK_BARRIER, barrier), posix, FOREVER, NULL,
+	             REAL(pthread_barrier_wait)(barrier));
+}
+
+EXPORTED int pthread_join(pthread_t thread, void **value)
+{
+	return AWAIT(USE(LOCK_JOIN, thread), posix, FOREVER, NULL,
+	             REAL(pthread_join)(thread, value));
+}
+
+EXPORTED int pthread_tryjoin_np(pthread_t thread, void **value)
+{
+	return tried(USE(LOCK_JOIN, thread), LOCK_ACQUIRED, posix,
+	             REAL(pthread_tryjoin_np)(thread, value));
+}
+
+EXPORTED int pthread_timedjoin_np(pthread_t thread, void **value, const struct timespec *time)
+{
+	return AWAIT(USE(LOCK_JOIN, thread), posix, UNTIL(CLOCK_REALTIME, time), NULL,
+	             REAL(pthread_timedjoin_np)(thread, value, time));
+}
+
+EXPORTED int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
+                                  const struct timespec *time)
+{
+	return AWAIT(USE(LOCK_JOIN, thread), posix, UNTIL(clock, time), NULL,
+	             REAL(pthread_clockjoin_np)(thread, value, clock, time));
+}
+
+/* libc builds the C11 calls on the POSIX ones, but not through these wrappers. */
+EXPORTED int mtx_trylock(mtx_t *lock)
+{
+	return tried(USE(LOCK_MUTEX, lock), LOCK_ACQUIRED, c11, REAL(mtx_trylock)(lock));
+}
+
+EXPORTED int mtx_lock(mtx_t *lock)
+{
+	return TAKE(USE(LOCK_MUTEX, lock), LOCK_ACQUIRED, c11, FOREVER, REAL(mtx_trylock)(lock),
+	            REAL(mtx_lock)(lock));
+}
+
+EXPORTED int mtx_timedlock(mtx_t *lock, const struct timespec *time)
+{
+	return TAKE(USE(LOCK_MUTEX, lock), LOCK_ACQUIRED, c11, UNTIL(CLOCK_REALTIME, time),
+	            REAL(mtx_trylock)(lock), REAL(mtx_timedlock)(lock, time));
+}
+
+EXPORTED void mtx_destroy(mtx_t *lock)
+{
+	note(USE(LOCK_MUTEX, lock), LOCK_FORGOTTEN);
+	REAL(mtx_destroy)(lock);
+}
+
+EXPORTED int cnd_wait(cnd_t *cond, mtx_t *mutex)
+{
+	return AWAIT(USE(LOCK_CONDITION, cond), c11, FOREVER, mutex, REAL(cnd_wait)(cond, mutex));
+}
+
+EXPORTED int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time)
+{
+	return AWAIT(USE(LOCK_CONDITION, cond), c11, UNTIL(CLOCK_REALTIME, time), mutex,
+	             REAL(cnd_timedwait)(cond, mutex, time));
+}
+
+EXPORTED void cnd_destroy(cnd_t *cond)
+{
+	note(USE(LOCK_CONDITION, cond), LOCK_FORGOTTEN);
+	REAL(cnd_destroy)(cond);
+}
+
+EXPORTED int thrd_join(thrd_t thread, int *value)
+{
+	return AWAIT(USE(LOCK_JOIN, thread), c11, FOREVER, NULL, REAL(thrd_join)(thread, value));
+}
