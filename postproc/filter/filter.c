@@ -158,7 +158,9 @@ const char *filter_next_unmatched(const struct filter *filter, size_t *cursor, e
 
 char *filter_text(const struct filter *filter)
 {
-	enum { KEYWORD_ROOM = 32 };
+	enum {
+		KEYWORD_ROOM = 32
+	};
 	size_t capacity = 1;
 	for (size_t i = 0; i < filter->rules.count; i++)
 		capacity += KEYWORD_ROOM + 2 * filter->rules.items[i].length;

@@ -1,1 +1,1 @@
-postproc_sources += files('filter.c', 'suggest.c') + get_variable('filter_sources', [])
+postproc_sources += files('filter.c', 'suggest.c')

@@ -128,7 +128,8 @@ static void write_saving(const struct suggester *suggester, FILE *out)
 	        format_count(suggester->saved_calls).text, format_count(suggester->all_calls).text,
 	        format_share(suggester->saved_calls, suggester->all_calls).text);
 	if (saved_ns > 0)
-		fprintf(out, " and up to %s of the probes' %s", format_duration((uint64_t)saved_ns).text,
+		fprintf(out, " and up to %s of the probes' %s",
+		        format_duration((uint64_t)saved_ns).text,
 		        format_duration((uint64_t)before_ns).text);
 	fputs(".\n", out);
 	if (saved_ns > 0 && input->total_ns) {
@@ -148,8 +149,8 @@ static void write_rule(const struct suggested_rule *rule, FILE *out)
 	rules_append(line, sizeof(line), &used, RULE_EXCLUDE,
 	             (struct glob){rule->pattern, strlen(rule->pattern)});
 	CLEANUP(free_cleanup) char *name = text_fit(rule->name ? rule->name : "", COMMENT_COLUMNS);
-	fprintf(out, "%-47.*s # %s calls%s%s\n", (int)used - 1, line, format_count(rule->calls).text,
-	        rule->name ? " of " : "", name);
+	fprintf(out, "%-47.*s # %s calls%s%s\n", (int)used - 1, line,
+	        format_count(rule->calls).text, rule->name ? " of " : "", name);
 }
 
 size_t suggest_filter_write(const struct suggest_input *input, FILE *out)

@@ -11,7 +11,9 @@
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 /* How far an address may lie past a symbol that has no size, as in hand-written assembly. */
-enum { UNSIZED_REACH = 16 };
+enum {
+	UNSIZED_REACH = 16
+};
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -113,9 +115,10 @@ static bool find_debug_file(struct binary *binary, const char *original_path)
 	const char *id = binary->build_id;
 	if (try_debug_file(binary, xasprintf("%s.debug", binary->path), crc))
 		return true;
-	if (*id && try_debug_file(binary,
-	                          xasprintf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2),
-	                          crc))
+	if (*id &&
+	    try_debug_file(binary,
+	                   xasprintf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2),
+	                   crc))
 		return true;
 	if (!link)
 		return false;
@@ -232,7 +235,8 @@ struct source_place binary_place(struct binary *binary, const struct binary_symb
 {
 	struct code_address start = {.address = function->elf.address};
 	if (binary->file.header.e_type == ET_REL)
-		start.section_position = elf_file_section(&binary->file, function->elf.section).sh_offset;
+		start.section_position =
+		        elf_file_section(&binary->file, function->elf.section).sh_offset;
 	CLEANUP(free_cleanup) char *stem = xstrndup(function->elf.name, function->stem_length);
 	return source_lines_of_function(binary->lines, stem, start);
 }

@@ -4,14 +4,21 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
+#include "filter/glob.h"
 #include "filter/mangling.h"
 #include "symbols/libbfd.h"
+#include "text/safe.h"
 #include "util/cleanup.h"
 #include "util/memory.h"
 
 /* The demangler's own limit refuses ordinary template code. Its stack grows with the symbol, and
- * this many bytes need about 3 MiB. Longer symbols stay mangled. */
-enum { MAX_MANGLED_BYTES = 24 * 1024 };
+ * this many bytes need about 3 MiB. */
+enum {
+	MAX_MANGLED_BYTES = 24 * 1024
+};
+enum {
+	SKETCH_BYTES = 4096
+};
 
 static void remove_abi_tags(char *text)
 {
@@ -33,6 +40,24 @@ static char *demangled(const char *symbol, int options)
 	return text;
 }
 
+/* For a symbol from a newer compiler than libbfd knows: as much as the runtime can read, so that
+ * filters mean the same in both. */
+static char *sketch_name(const char *symbol)
+{
+	char name[SKETCH_BYTES];
+	if (!symbol_is_mangled(symbol) || symbol_partial_name(symbol, name, sizeof(name)) <= 1)
+		return xstrdup(symbol);
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	for (const char *at = name; *at; at++) {
+		if (*at == GLOB_UNKNOWN)
+			fputs("...", out);
+		else
+			fputc(*at, out);
+	}
+	return text_builder_finish(&builder);
+}
+
 /* Outlined code (`.resume`, `._omp_fn.0`) is not a call of its source function, so its name keeps
  * the suffix that the demangler shows only in the signature. */
 static char *with_outline_suffixes(char *name, const char *signature)
@@ -52,12 +77,14 @@ struct spelling demangle(const char *symbol)
 	struct spelling spelling = {.symbol = xstrndup(symbol, symbol_stem(symbol).length)};
 	spelling.name = demangled(spelling.symbol, 0);
 	if (!spelling.name)
-		spelling.name = xstrdup(spelling.symbol);
+		spelling.name = sketch_name(spelling.symbol);
 	spelling.signature = demangled(spelling.symbol, DMGL_PARAMS | DMGL_RET_DROP);
-	if (!spelling.signature)
+	if (spelling.signature)
+		spelling.name = with_outline_suffixes(spelling.name, spelling.signature);
+	else if (strcmp(spelling.name, spelling.symbol) == 0)
 		spelling.signature = xstrdup(spelling.name);
 	else
-		spelling.name = with_outline_suffixes(spelling.name, spelling.signature);
+		spelling.signature = xasprintf("%s(...)", spelling.name);
 	return spelling;
 }
 

@@ -81,8 +81,8 @@ void module_warn_unnamed(struct symbolizer *symbolizer, struct module_entry *mod
 		cure = "record again";
 	}
 	tables_warn(symbolizer, code,
-	            xasprintf("%s %s, so functions are shown as %s+0xOFFSET; %s", module->module.path,
-	                      cause, module->module.name, cure));
+	            xasprintf("%s %s, so functions are shown as %s+0xOFFSET; %s",
+	                      module->module.path, cause, module->module.name, cure));
 }
 
 static bool copy_to(const char *path, const struct elf_file *source, struct error *err)

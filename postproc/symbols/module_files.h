@@ -9,4 +9,5 @@ struct binary *module_binary(struct symbolizer *symbolizer, struct module_entry 
 /* Says, once for each module, why some of its addresses have no name. */
 void module_warn_unnamed(struct symbolizer *symbolizer, struct module_entry *module);
 
-bool module_keep_copy(struct symbolizer *symbolizer, struct module_entry *module, struct error *err);
+bool module_keep_copy(struct symbolizer *symbolizer, struct module_entry *module,
+                      struct error *err);

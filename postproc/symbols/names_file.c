@@ -20,7 +20,9 @@
 
 #define SIGNATURE "instprof names 1"
 
-enum { MAX_BYTES = 256 << 20 };
+enum {
+	MAX_BYTES = 256 << 20
+};
 
 static void put_text(FILE *out, const char *text)
 {
@@ -99,9 +101,8 @@ static char *serialise(const struct symbolizer *symbolizer, size_t *size)
 	return content;
 }
 
-bool names_file_save(const struct symbolizer *symbolizer, struct error *err)
+static bool save(const struct symbolizer *symbolizer, const char *path, struct error *err)
 {
-	CLEANUP(free_cleanup) char *path = xasprintf("%s/names", symbolizer->directory);
 	size_t size;
 	CLEANUP(free_cleanup) char *content = serialise(symbolizer, &size);
 	if (size > MAX_BYTES)
@@ -131,6 +132,7 @@ struct fields {
 	struct symbolizer *symbolizer;
 	const char *at, *end;
 	bool damaged;
+	ARRAY(struct module_entry *) modules; /* In the file's order. */
 };
 
 static const char *take_text(struct fields *fields)
@@ -158,11 +160,9 @@ static uint64_t take_number(struct fields *fields)
 	return number;
 }
 
-static uint32_t take_index(struct fields *fields, size_t count)
+static struct module_entry *module_at(const struct fields *fields, uint64_t index)
 {
-	uint64_t index = take_number(fields);
-	fields->damaged |= index >= count;
-	return (uint32_t)index;
+	return index < fields->modules.count ? fields->modules.items[index] : NULL;
 }
 
 static void take_module(struct fields *fields)
@@ -177,18 +177,17 @@ static void take_module(struct fields *fields)
 	bool stripped = take_number(fields);
 	facts.rules = take_text(fields);
 
-	size_t count = fields->symbolizer->modules.count;
 	struct module_entry *entry = tables_module(fields->symbolizer, path, build_id, key);
-	fields->damaged |= entry->index != count;
-	entry->stripped = stripped;
-	if (facts.known)
+	*ARRAY_PUSH(fields->modules) = entry;
+	if (facts.known && !entry->facts.known) {
+		entry->stripped = stripped;
 		tables_set_facts(entry, facts);
+	}
 }
 
 static void take_function(struct fields *fields)
 {
-	struct symbolizer *symbolizer = fields->symbolizer;
-	uint32_t module = take_index(fields, symbolizer->modules.count);
+	const struct module_entry *module = module_at(fields, take_number(fields));
 	struct symbol_function function = {.named = true};
 	function.start = take_number(fields);
 	function.name = take_text(fields);
@@ -196,35 +195,36 @@ static void take_function(struct fields *fields)
 	function.symbol = take_text(fields);
 	function.file = take_optional_text(fields);
 	function.line = (unsigned)take_number(fields);
+	fields->damaged |= !module;
 	if (fields->damaged)
 		return;
-	function.module = &symbolizer->modules.items[module]->module;
-	tables_function(symbolizer, &function);
+	function.module = &module->module;
+	tables_function(fields->symbolizer, &function);
 }
 
 static void take_answer(struct fields *fields)
 {
 	struct symbolizer *symbolizer = fields->symbolizer;
-	struct answer answer = {0};
-	answer.key.module = take_index(fields, symbolizer->modules.count);
-	answer.key.question = take_index(fields, QUESTIONS);
+	const struct module_entry *module = module_at(fields, take_number(fields));
+	struct answer answer = {.key.module = module ? module->index : 0};
+	answer.key.question = (uint32_t)take_number(fields);
 	answer.key.address = take_number(fields);
-	struct function_key function;
-	function.module = take_number(fields) - 1;
-	function.start = take_number(fields);
-	answer.function = tables_find_function(symbolizer, function);
+	const struct module_entry *owner = module_at(fields, take_number(fields) - 1);
+	uint64_t start = take_number(fields);
+	if (owner)
+		answer.function = tables_find_function(symbolizer,
+		                                       (struct function_key){owner->index, start});
 	answer.text = (char *)take_optional_text(fields);
 	answer.line = (unsigned)take_number(fields);
-	fields->damaged |= !answer.function && answer.key.question != QUESTION_DATA;
+	fields->damaged |= !module || (!answer.function && answer.key.question != QUESTION_DATA);
 	if (!fields->damaged && !tables_find_answer(symbolizer, answer.key))
 		tables_add_answer(symbolizer, &answer);
 }
 
 static bool parse(struct symbolizer *symbolizer, const char *content, size_t size)
 {
-	struct fields fields = {symbolizer, content, content + size, false};
-	if (strcmp(take_text(&fields), SIGNATURE) != 0)
-		return false;
+	struct fields fields = {.symbolizer = symbolizer, .at = content, .end = content + size};
+	fields.damaged = strcmp(take_text(&fields), SIGNATURE) != 0;
 	while (fields.at < fields.end && !fields.damaged) {
 		char kind = *take_text(&fields);
 		if (kind == 'M')
@@ -234,13 +234,17 @@ static bool parse(struct symbolizer *symbolizer, const char *content, size_t siz
 		else if (kind == 'A')
 			take_answer(&fields);
 		else
-			return false;
+			fields.damaged = true;
 	}
+	free(fields.modules.items);
 	return !fields.damaged;
 }
 
-static bool load(struct symbolizer *symbolizer, int fd)
+static bool load(struct symbolizer *symbolizer, const char *path)
 {
+	CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return errno == ENOENT;
 	struct stat status;
 	if (fstat(fd, &status) != 0 || status.st_size > MAX_BYTES)
 		return false;
@@ -259,12 +263,18 @@ static bool load(struct symbolizer *symbolizer, int fd)
 void names_file_load(struct symbolizer *symbolizer)
 {
 	CLEANUP(free_cleanup) char *path = xasprintf("%s/names", symbolizer->directory);
-	CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0 ? errno == ENOENT : load(symbolizer, fd))
+	if (load(symbolizer, path))
 		return;
 	tables_clear(symbolizer);
 	tables_warn(symbolizer, "names-damaged",
 	            xasprintf("%s: the saved names from offset 0 on are damaged or unreadable; "
 	                      "names come from the binaries instead",
 	                      path));
+}
+
+bool names_file_save(struct symbolizer *symbolizer, struct error *err)
+{
+	CLEANUP(free_cleanup) char *path = xasprintf("%s/names", symbolizer->directory);
+	load(symbolizer, path); /* A damaged file is simply replaced. */
+	return save(symbolizer, path, err);
 }

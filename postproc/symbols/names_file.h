@@ -4,4 +4,5 @@
 
 /* Into empty tables. A missing file is fine; a damaged one gives a warning and is not used. */
 void names_file_load(struct symbolizer *symbolizer);
-bool names_file_save(const struct symbolizer *symbolizer, struct error *err);
+/* Keeps what another process has saved in the meantime. */
+bool names_file_save(struct symbolizer *symbolizer, struct error *err);

@@ -7,7 +7,9 @@
 #include <string.h>
 
 /* The longest PLT entry, up to its jump. */
-enum { PLT_ENTRY_BYTES = 16 };
+enum {
+	PLT_ENTRY_BYTES = 16
+};
 
 enum probe_kind probe_kind_of_symbol(const char *name)
 {
@@ -65,7 +67,8 @@ bool probe_calls_open(struct probe_calls *calls, const struct binary *binary)
 		const struct elf_symbol *symbol = &binary->code.items[i].elf;
 		enum probe_kind kind = probe_kind_of_symbol(symbol->name);
 		if (kind != PROBE_KINDS)
-			*ARRAY_PUSH(calls->definitions) = (struct hook_use){symbol->address, 0, kind};
+			*ARRAY_PUSH(calls->definitions) =
+			        (struct hook_use){symbol->address, 0, kind};
 	}
 	for (size_t i = 0; i < binary->file.section_count; i++) {
 		Elf64_Shdr section = elf_file_section(&binary->file, i);
@@ -95,7 +98,8 @@ static const unsigned char *code_at(const struct elf_file *file, uint64_t addres
 	for (size_t i = 0; i < file->segment_count; i++) {
 		Elf64_Phdr segment = elf_file_segment(file, i);
 		uint64_t offset = address - segment.p_vaddr;
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && offset < segment.p_filesz)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+		    offset < segment.p_filesz)
 			return (const void *)elf_file_range(file, segment.p_offset + offset, size);
 	}
 	return NULL;
@@ -174,8 +178,9 @@ static enum probe_kind aarch64_use(const struct probe_calls *calls, const unsign
 {
 	uint32_t instruction = (uint32_t)word_at(code + at);
 	bool branch_with_link = at % 4 == 0 && instruction >> 26 == 0x25;
-	return branch_with_link ? kind_of_target(calls, start + at + 4 * sign_extend(instruction, 26))
-	                        : PROBE_KINDS;
+	return branch_with_link
+	               ? kind_of_target(calls, start + at + 4 * sign_extend(instruction, 26))
+	               : PROBE_KINDS;
 }
 
 void probe_calls_count(const struct probe_calls *calls, const struct elf_symbol *function,

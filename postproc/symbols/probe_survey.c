@@ -24,8 +24,8 @@ static void read_symbol_references(const struct elf_file *file, struct probe_sur
 			if (kind != PROBE_KINDS)
 				survey->refers_to[kind] = true;
 			/* libc's own hook is a bare return. */
-			survey->foreign_hooks |= kind == PROBE_CYG && elf_symbol_is_code(&symbol) &&
-			                         symbol.size > 8;
+			survey->foreign_hooks |=
+			        kind == PROBE_CYG && elf_symbol_is_code(&symbol) && symbol.size > 8;
 		}
 	}
 }
@@ -75,8 +75,10 @@ static void read_linkage(const struct binary *binary, struct probe_survey *surve
 	survey->foreign_hooks &= !survey->has_runtime;
 
 	size_t size;
-	CLEANUP(free_cleanup) char *comment = source_lines_section(binary->lines, ".comment", &size);
-	survey->by_clang = comment && memmem(comment, size, "clang version", strlen("clang version"));
+	CLEANUP(free_cleanup)
+	char *comment = source_lines_section(binary->lines, ".comment", &size);
+	survey->by_clang =
+	        comment && memmem(comment, size, "clang version", strlen("clang version"));
 }
 
 /* The folder that the runtime in this binary was compiled from, or NULL. */
@@ -101,8 +103,9 @@ static char *find_runtime_folder(struct binary *binary)
 /* Code that the compiler or the linker made up is never probed. */
 static bool is_generated(const struct binary_symbol *symbol)
 {
-	static const char *const prefixes[] = {"_GLOBAL__", "__cxx_global_", "__clang_call_terminate",
-	                                       "_ZT", "_Z41__static_initialization"};
+	static const char *const prefixes[] = {"_GLOBAL__", "__cxx_global_",
+	                                       "__clang_call_terminate", "_ZT",
+	                                       "_Z41__static_initialization"};
 	const char *name = symbol->elf.name;
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		if (starts_with(name, prefixes[i]))
@@ -167,7 +170,8 @@ static void tally_functions(struct binary *binary, struct probe_survey *survey)
 {
 	CLEANUP(probe_calls_close) struct probe_calls calls;
 	survey->code_read = probe_calls_open(&calls, binary);
-	CLEANUP(free_cleanup) char *runtime = survey->has_runtime ? find_runtime_folder(binary) : NULL;
+	CLEANUP(free_cleanup)
+	char *runtime = survey->has_runtime ? find_runtime_folder(binary) : NULL;
 	survey->sources = xcalloc(binary->code.count, sizeof(*survey->sources));
 	size_t placeless = 0;
 	for (size_t i = 0; i < binary->code.count; i++) {
@@ -191,7 +195,8 @@ static void tally_functions(struct binary *binary, struct probe_survey *survey)
 		else
 			placeless++;
 		if (file && !is_header(file))
-			survey->sources[survey->source_count++] = (struct probe_source){TAKE(file), tally};
+			survey->sources[survey->source_count++] =
+			        (struct probe_source){TAKE(file), tally};
 	}
 	/* Beside code that has lines, that without comes from the system's libraries. */
 	if (!survey->has_lines && !survey->has_runtime)
@@ -207,7 +212,8 @@ bool probe_survey_read(const char *path, struct probe_survey *out, struct error 
 	if (!binary)
 		return fail_errno(err, "%s: cannot open", path);
 	binary_load(binary, path);
-	*out = (struct probe_survey){.has_symbols = !binary->stripped, .rules = binary_rules(binary)};
+	*out = (struct probe_survey){.has_symbols = !binary->stripped,
+	                             .rules = binary_rules(binary)};
 	read_linkage(binary, out);
 	tally_functions(binary, out);
 	return true;

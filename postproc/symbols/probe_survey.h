@@ -6,7 +6,7 @@
 #include "util/error.h"
 
 enum probe_kind {
-	PROBE_CYG,    /* __cyg_profile_func_enter: -finstrument-functions, before or after inlining. */
+	PROBE_CYG, /* __cyg_profile_func_enter: -finstrument-functions, before or after inlining. */
 	PROBE_FENTRY, /* __fentry__: gcc's probes after inlining. */
 	PROBE_MCOUNT, /* gprof's -pg, which instprof does not record. */
 	PROBE_KINDS

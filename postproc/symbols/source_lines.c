@@ -8,7 +8,9 @@
 #include "util/cleanup.h"
 #include "util/memory.h"
 
-enum { MAX_SECTION_BYTES = 1 << 20 };
+enum {
+	MAX_SECTION_BYTES = 1 << 20
+};
 
 struct source_lines {
 	bfd *file;
@@ -76,7 +78,8 @@ static asection *find_section(const struct source_lines *lines, struct code_addr
 		return NULL;
 	for (asection *section = lines->file->sections; section; section = section->next) {
 		*offset = code.address - (code.section_position ? 0 : bfd_section_vma(section));
-		if ((bfd_section_flags(section) & SEC_CODE) && *offset < bfd_section_size(section) &&
+		if ((bfd_section_flags(section) & SEC_CODE) &&
+		    *offset < bfd_section_size(section) &&
 		    (!code.section_position || code.section_position == (uint64_t)section->filepos))
 			return section;
 	}

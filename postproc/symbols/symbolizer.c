@@ -132,8 +132,9 @@ static const struct function_entry *find_function(struct symbolizer *symbolizer,
 		              : add_unnamed(symbolizer, module, address);
 	const struct function_entry *definition =
 	        probe_module ? find_export(symbolizer, probe_module, import) : NULL;
-	return definition ? definition
-	                  : add_named(symbolizer, module, address, import, (struct source_place){0});
+	return definition
+	               ? definition
+	               : add_named(symbolizer, module, address, import, (struct source_place){0});
 }
 
 static char *find_variable(const struct binary *binary, uint64_t address)
@@ -190,7 +191,8 @@ const struct symbol_function *symbolizer_function(struct symbolizer *symbolizer,
                                                   uint64_t address,
                                                   const struct symbol_module *probe_module)
 {
-	return &ask(symbolizer, QUESTION_FUNCTION, module, address, probe_module)->function->function;
+	return &ask(symbolizer, QUESTION_FUNCTION, module, address, probe_module)
+	                ->function->function;
 }
 
 struct symbol_line symbolizer_call_site(struct symbolizer *symbolizer,

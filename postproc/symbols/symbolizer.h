@@ -49,8 +49,8 @@ struct symbol_line {
 struct symbol_module_facts {
 	bool known;            /* False when neither the file nor saved names were found. */
 	unsigned address_bits; /* 32 or 64. */
-	int64_t modified;  /* Of the binary, in seconds since 1970; 0 when unknown. */
-	const char *rules; /* The rule text that it carries; may be empty. */
+	int64_t modified;      /* Of the binary, in seconds since 1970; 0 when unknown. */
+	const char *rules;     /* The rule text that it carries; may be empty. */
 };
 
 struct symbol_warning {
@@ -87,8 +87,8 @@ const char *symbolizer_data(struct symbolizer *symbolizer, const struct symbol_m
 /* The warnings that look-ups have raised so far; false past the last. */
 bool symbolizer_warning(struct symbolizer *symbolizer, size_t index, struct symbol_warning *out);
 
-/* Writes every answer given or loaded so far to the profile's `names` file, atomically. Those
- * look-ups then need no binary. */
+/* Writes every answer given or loaded so far to the profile's `names` file, atomically, and
+ * keeps those that are there by now. Those look-ups then need no binary. */
 bool symbolizer_save(struct symbolizer *symbolizer, struct error *err);
 
 /* Copies the module's file to the profile's own symbols/ folder, unless it is there. Succeeds

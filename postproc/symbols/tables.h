@@ -34,7 +34,6 @@ enum question {
 	QUESTION_FUNCTION,
 	QUESTION_CALL_SITE,
 	QUESTION_DATA,
-	QUESTIONS
 };
 
 struct answer_key {

@@ -2,13 +2,14 @@
 #include "elf_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { OWN_BYTE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB };
+#include "format/files.h"
+
+enum {
+	OWN_BYTE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB
+};
 
 const char *elf_file_range(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
@@ -96,7 +97,7 @@ bool elf_file_map(struct elf_file *file, const char *path)
 {
 	*file = (struct elf_file){0};
 	/* Not blocking, in case the path now names a pipe. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	AUTO_CLOSE int fd = file_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return false;
 	struct stat status;
@@ -104,7 +105,6 @@ bool elf_file_map(struct elf_file *file, const char *path)
 	errno = ENOEXEC;
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
 		bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	close(fd);
 	if (bytes == MAP_FAILED)
 		return false;
 
@@ -187,7 +187,8 @@ struct elf_symbols elf_file_symbols(const struct elf_file *file, uint32_t type)
 		struct elf_symbols symbols = {
 		        .entries = elf_file_range(file, table.sh_offset, table.sh_size),
 		        .names = elf_file_range(file, names.sh_offset, names.sh_size),
-		        .count = table.sh_size / (file->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
+		        .count = table.sh_size /
+		                 (file->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
 		        .names_size = names.sh_size,
 		        .wide = file->wide,
 		};

@@ -2,9 +2,9 @@
 #include "judge.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "elf_file.h"
+#include "format/files.h"
 #include "mangling.h"
 #include "rules.h"
 
@@ -110,9 +110,8 @@ static struct judge_symbols *index_symbols(const struct elf_file *file)
 	if (!table.count || table.count > INT32_MAX)
 		return NULL;
 	size_t size = sizeof(struct judge_symbols) + 2 * table.count * sizeof(uint32_t);
-	struct judge_symbols *symbols =
-	        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (symbols == MAP_FAILED)
+	struct judge_symbols *symbols = memory_map(-1, 0, size);
+	if (!symbols)
 		return NULL;
 	symbols->mapped_bytes = size;
 	symbols->file = *file;
@@ -129,7 +128,7 @@ static struct judge_symbols *index_symbols(const struct elf_file *file)
 }
 
 void judge_open(struct judge_module *module, const char *path, uintptr_t bias,
-                const ElfW(Phdr) *headers, size_t header_count, const char *rules,
+                const ElfW(Phdr) * headers, size_t header_count, const char *rules,
                 size_t rules_length)
 {
 	*module = (struct judge_module){.rules = rules,
@@ -150,7 +149,7 @@ void judge_close(struct judge_module *module)
 {
 	if (module->symbols) {
 		elf_file_unmap(&module->symbols->file);
-		munmap(module->symbols, module->symbols->mapped_bytes);
+		memory_unmap(module->symbols, module->symbols->mapped_bytes);
 	}
 	*module = (struct judge_module){0};
 }

@@ -14,14 +14,14 @@ struct judge_symbols;
 struct judge_module {
 	const char *rules; /* The run's rule text. */
 	size_t rules_length;
-	const ElfW(Phdr) *headers;
+	const ElfW(Phdr) * headers;
 	size_t header_count;
 	uintptr_t bias;
 	struct judge_symbols *symbols; /* Mapped only when some rule needs names. */
 };
 
 struct judgement {
-	bool excluded;    /* Surely: its calls need not be recorded. Never set for a possible root. */
+	bool excluded; /* Surely: its calls need not be recorded. Never set for a possible root. */
 	bool may_be_root; /* An `only` rule may match it. False when there is no such rule. */
 };
 
@@ -31,7 +31,7 @@ bool judge_has_roots(const char *rules, size_t length);
 /* Borrows the run's rules and the loaded module's program headers. `path` opens the module's
  * file. Costs no system call when neither the run nor the module has rules. */
 void judge_open(struct judge_module *module, const char *path, uintptr_t bias,
-                const ElfW(Phdr) *headers, size_t header_count, const char *rules,
+                const ElfW(Phdr) * headers, size_t header_count, const char *rules,
                 size_t rules_length);
 void judge_close(struct judge_module *module);
 

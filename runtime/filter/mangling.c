@@ -33,9 +33,10 @@ static bool drop_suffix(const char *symbol, struct symbol_stem *stem)
 		char text[14];
 		bool clone;
 	} suffixes[] = {
-	        {".isra", true},      {".part", true},  {".constprop", true},   {".cold", true},
-	        {".localalias", true}, {".clone", true}, {".specialized", true}, {".lto_priv", false},
-	        {".llvm", false},     {".__uniq", false},
+	        {".isra", true},        {".part", true},       {".constprop", true},
+	        {".cold", true},        {".localalias", true}, {".clone", true},
+	        {".specialized", true}, {".lto_priv", false},  {".llvm", false},
+	        {".__uniq", false},
 	};
 	size_t end = without_number(symbol, stem->length);
 	for (size_t i = 0; i < COUNT(suffixes); i++) {
@@ -61,7 +62,9 @@ struct symbol_stem symbol_stem(const char *symbol)
 	return stem;
 }
 
-enum { MAX_NESTING = 32 };
+enum {
+	MAX_NESTING = 32
+};
 
 struct parser {
 	const char *at;
@@ -140,12 +143,12 @@ static bool parse_operator(struct parser *parser)
 {
 	/* Each is the two letters of its code, then its spelling. */
 	static const char operators[][12] = {
-	        "nw new", "na new[]", "dl delete", "da delete[]", "ps+",  "ng-",  "ad&",  "de*",
-	        "co~",    "pl+",      "mi-",       "ml*",         "dv/",  "rm%",  "an&",  "or|",
-	        "eo^",    "aS=",      "pL+=",      "mI-=",        "mL*=", "dV/=", "rM%=", "aN&=",
+	        "nw new", "na new[]", "dl delete", "da delete[]", "ps+",   "ng-",   "ad&",  "de*",
+	        "co~",    "pl+",      "mi-",       "ml*",         "dv/",   "rm%",   "an&",  "or|",
+	        "eo^",    "aS=",      "pL+=",      "mI-=",        "mL*=",  "dV/=",  "rM%=", "aN&=",
 	        "oR|=",   "eO^=",     "ls<<",      "rs>>",        "lS<<=", "rS>>=", "eq==", "ne!=",
-	        "lt<",    "gt>",      "le<=",      "ge>=",        "ss<=>", "nt!",  "aa&&", "oo||",
-	        "pp++",   "mm--",     "cm,",       "pm->*",       "pt->", "cl()", "ix[]",
+	        "lt<",    "gt>",      "le<=",      "ge>=",        "ss<=>", "nt!",   "aa&&", "oo||",
+	        "pp++",   "mm--",     "cm,",       "pm->*",       "pt->",  "cl()",  "ix[]",
 	};
 	for (size_t i = 0; i < COUNT(operators); i++) {
 		if (strncmp(parser->at, operators[i], 2) == 0) {

@@ -2,12 +2,11 @@
 #include "rules.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "elf_file.h"
+#include "format/files.h"
 
 static const char *const keywords[RULE_KINDS] = {
         [RULE_EXCLUDE] = "exclude",
@@ -198,7 +197,7 @@ static const char *file_problem(void)
 /* The buffer has room for one byte past the limit. Reading, not mapping, lets pipes work. */
 static const char *read_file(const char *path, char *text, size_t *length)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = file_open(path, O_RDONLY);
 	if (fd < 0)
 		return file_problem();
 	const char *problem = NULL;
@@ -209,7 +208,6 @@ static const char *read_file(const char *path, char *text, size_t *length)
 		else if (got > 0 && (*length += (size_t)got) > RULES_MAX_BYTES)
 			problem = "the file is larger than 1 MiB";
 	}
-	close(fd);
 	if (!problem && memchr(text, '\0', *length))
 		return "it is not UTF-8 text; if it is UTF-16, save it again as UTF-8";
 	return problem;
@@ -219,9 +217,8 @@ const char *rules_append_file(char *buffer, size_t capacity, size_t *used, const
                               unsigned *line)
 {
 	*line = 0;
-	char *text = mmap(NULL, RULES_MAX_BYTES + 1, PROT_READ | PROT_WRITE,
-	                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (text == MAP_FAILED)
+	char *text = memory_map(-1, 0, RULES_MAX_BYTES + 1);
+	if (!text)
 		return "out of memory";
 	size_t length = 0;
 	size_t filled = *used;
@@ -233,7 +230,7 @@ const char *rules_append_file(char *buffer, size_t capacity, size_t *used, const
 		if (!problem)
 			problem = rules_append(buffer, capacity, &filled, rule.kind, rule.pattern);
 	}
-	munmap(text, RULES_MAX_BYTES + 1);
+	memory_unmap(text, RULES_MAX_BYTES + 1);
 	if (!problem)
 		*used = filled;
 	if (*used < capacity)

@@ -12,13 +12,18 @@ enum rule_kind {
 	RULE_KINDS
 };
 
-enum { RULES_MAX_BYTES = 1 << 20, RULE_MAX_PATTERN_BYTES = 1 << 14 };
+enum {
+	RULES_MAX_BYTES = 1 << 20,
+	RULE_MAX_PATTERN_BYTES = 1 << 14
+};
 
 /* A binary carries rules in allocated ELF notes with this owner and type, 4-byte aligned. The
  * descriptor is rule text. All the notes of a module apply to all of its functions. */
 #define RULES_NOTE_SECTION ".note.instprof.rules"
 #define RULES_NOTE_OWNER "instprof"
-enum { RULES_NOTE_TYPE = 0x52554c45 };
+enum {
+	RULES_NOTE_TYPE = 0x52554c45
+};
 
 struct rule {
 	enum rule_kind kind;
