@@ -1,0 +1,71 @@
+/* The flat profile as CSV, with the keys of `report --json` as its columns. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "export/focus.h"
+#include "export/graph.h"
+#include "report/functions.h"
+#include "text/safe.h"
+#include "util/cleanup.h"
+
+static void put_text(FILE *out, const char *text)
+{
+	CLEANUP(free_cleanup) char *safe = text_safe(text ? text : "");
+	/* A spreadsheet would run a cell that starts like a formula. */
+	char first = safe[strspn(safe, " ")];
+	fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
+	for (const char *at = safe; *at; at++) {
+		if (*at == '"')
+			fputc('"', out);
+		fputc(*at, out);
+	}
+	fputs("\",", out);
+}
+
+static void put_optional(FILE *out, bool known, uint64_t value)
+{
+	if (known)
+		fprintf(out, "%" PRIu64, value);
+	fputc(',', out);
+}
+
+static void put_row(FILE *out, const struct profile *profile,
+                    const struct profile_function *function)
+{
+	put_text(out, function->name);
+	put_text(out, function->signature);
+	put_text(out, function->file);
+	put_optional(out, function->line, function->line);
+	put_text(out, function_module(profile, function));
+	fprintf(out, "%s,%" PRIu64 ",", function_kind_name(function->kind), function->totals.calls);
+
+	const struct histogram *durations = &function->durations;
+	bool measured = function->timed && durations->length;
+	put_optional(out, function->timed, function->totals.inclusive_ns);
+	put_optional(out, function->timed, function->totals.exclusive_ns);
+	put_optional(out, function->timed, function->totals.exclusive_off_cpu_ns);
+	put_optional(out, measured, histogram_percentile(durations, 50));
+	put_optional(out, measured, histogram_percentile(durations, 99));
+	put_optional(out, measured, durations->max_ns);
+	fprintf(out, "%s,%s\n", function->timed ? "true" : "false",
+	        function->distorted ? "true" : "false");
+}
+
+bool export_csv(struct export_job *job, struct error *err)
+{
+	if (!graph_load(job, err))
+		return false;
+	fputs("name,signature,file,line,module,kind,calls,inclusive_ns,exclusive_ns,"
+	      "exclusive_off_cpu_ns,p50_ns,p99_ns,max_ns,timed,distorted\n",
+	      job->out);
+	CLEANUP(ranking_free) struct ranking ranking = graph_rank(job, BY_SELF_TIME);
+	size_t rows = 0;
+	for (size_t i = 0; i < ranking.count && (!job->limit || rows < job->limit); i++) {
+		const struct profile_function *function = &job->profile->functions[ranking.ids[i]];
+		if (job->functions.count && !focus_matches(job, function))
+			continue;
+		put_row(job->out, job->profile, function);
+		rows++;
+	}
+	return true;
+}

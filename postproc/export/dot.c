@@ -1,0 +1,155 @@
+/* The call graph for Graphviz, pruned to the costliest functions and their heaviest edges. */
+#include "export/full_names.h"
+#include "export/graph.h"
+#include "text/safe.h"
+#include "text/terminal.h"
+#include "text/units.h"
+#include "util/cleanup.h"
+#include "util/memory.h"
+
+enum {
+	DEFAULT_FUNCTIONS = 40,
+	EDGES_PER_FUNCTION = 3,
+	VIEWER_FUNCTIONS = 500, /* Beyond this, dot takes minutes and the result is unreadable. */
+	LABEL_COLUMNS = 60,
+	TITLE_COLUMNS = 100,
+};
+
+struct edge_list {
+	uint32_t *ids;
+	size_t count, left_out;
+};
+
+/* Graphviz expands backslash escapes and HTML entities in any string. */
+static void put_escaped(FILE *out, const char *safe_text)
+{
+	for (const char *at = safe_text; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			fputc('\\', out);
+		fputc(*at, out);
+		if (*at == '&')
+			fputs("amp;", out);
+	}
+}
+
+static double share_of(const struct export_job *job, uint64_t ns)
+{
+	uint64_t total_ns = EXPORT_TOTAL_NS(job, &job->profile->totals);
+	return total_ns ? (double)ns / (double)total_ns : 0;
+}
+
+static void put_time(const struct export_job *job, const char *kind, uint64_t ns)
+{
+	fprintf(job->out, "\\n%s %s (%s)", kind, format_duration(ns).text,
+	        format_share(ns, EXPORT_TOTAL_NS(job, &job->profile->totals)).text);
+}
+
+static void write_function(const struct export_job *job, uint32_t id, const char *label)
+{
+	const struct profile_function *function = &job->profile->functions[id];
+	uint64_t self_ns = EXPORT_SELF_NS(job, &function->totals);
+	fprintf(job->out, "\tf%u [label=\"", id);
+	put_escaped(job->out, label);
+	if (function->timed) {
+		put_time(job, "inclusive", EXPORT_TOTAL_NS(job, &function->totals));
+		put_time(job, "exclusive", self_ns);
+	}
+	/* Redder with more time of its own. */
+	fprintf(job->out, "\\n%s call%s%s\", fillcolor=\"0.05 %.3f 1\"];\n",
+	        format_count(function->totals.calls).text, plural(function->totals.calls),
+	        function->timed ? "" : ", not timed", 0.04 + 0.76 * share_of(job, self_ns));
+}
+
+static void write_edge(const struct export_job *job, const struct profile_edge *edge)
+{
+	fprintf(job->out, "\tf%u -> f%u [label=\"%s%s call%s", edge->caller, edge->callee,
+	        edge->exact ? "" : "about ", format_count(edge->calls).text, plural(edge->calls));
+	uint64_t ns = EXPORT_TOTAL_NS(job, edge);
+	if (job->profile->functions[edge->callee].timed)
+		fprintf(job->out, "\\n%s", format_duration(ns).text);
+	fprintf(job->out, "\", penwidth=%.2f%s];\n", 0.7 + 3.3 * share_of(job, ns),
+	        edge->exact ? "" : ", style=dashed");
+}
+
+static int compare_edges(const void *left, const void *right, void *context)
+{
+	const struct export_job *job = context;
+	const struct profile_edge *a = &job->profile->edges[*(const uint32_t *)left];
+	const struct profile_edge *b = &job->profile->edges[*(const uint32_t *)right];
+	if (EXPORT_TOTAL_NS(job, a) != EXPORT_TOTAL_NS(job, b))
+		return EXPORT_TOTAL_NS(job, a) > EXPORT_TOTAL_NS(job, b) ? -1 : 1;
+	return a < b ? -1 : 1;
+}
+
+/* Past the limit an edge stays only if it is the heaviest one into its function. */
+static struct edge_list pick_edges(struct export_job *job, const bool *shown, size_t limit)
+{
+	const struct profile *profile = job->profile;
+	struct edge_list list = {.ids = xcalloc(profile->edge_count, sizeof(uint32_t))};
+	size_t candidates = 0;
+	for (uint32_t i = 0; i < profile->edge_count; i++) {
+		const struct profile_edge *edge = &profile->edges[i];
+		if (graph_has_edge(profile, edge) && shown[edge->caller] && shown[edge->callee])
+			list.ids[candidates++] = i;
+	}
+	qsort_r(list.ids, candidates, sizeof(*list.ids), compare_edges, job);
+	CLEANUP(free_cleanup) bool *reached = xcalloc(profile->function_count, sizeof(*reached));
+	for (size_t i = 0; i < candidates; i++) {
+		const struct profile_edge *edge = &profile->edges[list.ids[i]];
+		if (i / EDGES_PER_FUNCTION < limit || !reached[edge->callee])
+			list.ids[list.count++] = list.ids[i];
+		reached[edge->callee] |= edge->caller != edge->callee;
+	}
+	list.left_out = candidates - list.count;
+	return list;
+}
+
+static void write_heading(const struct export_job *job, size_t functions_left_out,
+                          size_t edges_left_out)
+{
+	CLEANUP(free_cleanup) char *command = export_title(job->profile);
+	CLEANUP(free_cleanup) char *title = text_fit(command, TITLE_COLUMNS);
+	fputs("digraph profile {\n\tgraph [fontname=\"Helvetica\", labelloc=t, label=\"", job->out);
+	put_escaped(job->out, title);
+	if (functions_left_out || edges_left_out)
+		fprintf(job->out,
+		        "\\nLeft out: %zu function%s, and %zu edge%s between those shown. "
+		        "--limit 0 shows all.",
+		        functions_left_out, plural(functions_left_out), edges_left_out,
+		        plural(edges_left_out));
+	if (!job->profile->complete)
+		fputs("\\nThe profile is incomplete: calls are missing.", job->out);
+	fputs("\"];\n"
+	      "\tnode [fontname=\"Helvetica\", fontsize=11, shape=box, style=\"filled,rounded\"];\n"
+	      "\tedge [fontname=\"Helvetica\", fontsize=10, color=\"gray35\"];\n",
+	      job->out);
+}
+
+bool export_dot(struct export_job *job, struct error *err)
+{
+	if (!graph_load(job, err))
+		return false;
+	const struct profile *profile = job->profile;
+	CLEANUP(ranking_free) struct ranking ranking = graph_rank(job, BY_TOTAL_TIME);
+	size_t limit = job->limit ? job->limit : DEFAULT_FUNCTIONS;
+	size_t count = ranking.count < limit ? ranking.count : limit;
+	if (count > VIEWER_FUNCTIONS)
+		print_warning(
+		        "a graph of %s functions is too large for dot to lay out well; trim it "
+		        "with --limit or -f",
+		        format_count(count).text);
+	CLEANUP(free_cleanup) bool *shown = xcalloc(profile->function_count, sizeof(*shown));
+	for (size_t i = 0; i < count; i++)
+		shown[ranking.ids[i]] = true;
+	struct edge_list edges = pick_edges(job, shown, limit);
+
+	write_heading(job, ranking.count - count, edges.left_out);
+	CLEANUP(labels_cleanup) struct labels labels = labels_create(profile, LABEL_COLUMNS);
+	for (size_t i = 0; i < count; i++)
+		write_function(job, ranking.ids[i], labels.of[ranking.ids[i]]);
+	for (size_t i = 0; i < edges.count; i++)
+		write_edge(job, &profile->edges[edges.ids[i]]);
+	fputs("}\n", job->out);
+	free(edges.ids);
+	return true;
+}

@@ -1,0 +1,63 @@
+/* The table of export formats, and what each is given. A new format is a file and a row. */
+#pragma once
+#include <stdio.h>
+
+#include "model/listener.h"
+
+struct export_load {
+	const struct replay_listener *listener;
+	bool thread_nodes, needs_events;
+};
+
+struct export_job {
+	FILE *out;            /* Write errors are left in it for the command. */
+	const char *out_path; /* NULL unless it is a file, beside which others may be written. */
+
+	struct profile_patterns functions; /* -f */
+	size_t depth;                      /* SIZE_MAX for all. */
+	size_t limit;                      /* 0 for the format's default, SIZE_MAX for all. */
+	uint64_t from_ns, to_ns;           /* Applied by load(). UINT64_MAX is no end. */
+	uint64_t min_time_ns;
+	bool cpu_time, without_source;
+
+	/* Sets `profile`, which the command frees. A second call reads the same profile again. */
+	bool (*load)(struct export_job *job, const struct export_load *request, struct error *err);
+	struct profile *profile;
+};
+
+enum exporter_trait {
+	EXPORTER_BINARY = 1 << 0,
+	EXPORTER_LIMITS = 1 << 1,   /* Obeys --limit. */
+	EXPORTER_TIMELINE = 1 << 2, /* Obeys --min-time, and has no use for --time cpu. */
+	EXPORTER_SOURCE = 1 << 3,   /* Obeys --no-source. */
+};
+
+struct exporter {
+	const char *name;
+	const char *summary;
+	const char *ending; /* Of the file names that imply this format. */
+	unsigned traits;
+	bool (*write)(struct export_job *job, struct error *err);
+};
+
+/* NULL past the last. */
+const struct exporter *exporter_at(size_t index);
+
+bool export_html(struct export_job *job, struct error *err);
+bool export_svg(struct export_job *job, struct error *err);
+bool export_gmon(struct export_job *job, struct error *err);
+bool export_gprof(struct export_job *job, struct error *err);
+bool export_callgrind(struct export_job *job, struct error *err);
+bool export_pprof(struct export_job *job, struct error *err);
+bool export_perfetto(struct export_job *job, struct error *err);
+bool export_chrome(struct export_job *job, struct error *err);
+bool export_speedscope(struct export_job *job, struct error *err);
+bool export_folded(struct export_job *job, struct error *err);
+bool export_dot(struct export_job *job, struct error *err);
+bool export_csv(struct export_job *job, struct error *err);
+
+/* The exclusive and inclusive time that --time asks for, of totals or of an edge. */
+#define EXPORT_SELF_NS(job, of)                                                                    \
+	((of)->exclusive_ns - ((job)->cpu_time ? (of)->exclusive_off_cpu_ns : 0))
+#define EXPORT_TOTAL_NS(job, of)                                                                   \
+	((of)->inclusive_ns - ((job)->cpu_time ? (of)->inclusive_off_cpu_ns : 0))

@@ -1,0 +1,39 @@
+/* Folded stacks: `root;child;leaf NANOSECONDS`, one path a line. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "export/full_names.h"
+#include "export/stacks.h"
+#include "util/cleanup.h"
+
+/* The format has no quoting. A semicolon would split the frame, and a number after a last space
+ * would be read as the first count of a differential profile. */
+static void defuse(char *name)
+{
+	for (char *at = name; (at = strchr(at, ';'));)
+		*at = ':';
+	char *space = strrchr(name, ' ');
+	if (space && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+}
+
+bool export_folded(struct export_job *job, struct error *err)
+{
+	if (!job->load(job, &(struct export_load){0}, err))
+		return false;
+	CLEANUP(labels_cleanup) struct labels names = full_names_create(job->profile);
+	for (size_t i = 0; i < names.count; i++)
+		defuse(names.of[i]);
+	CLEANUP(stacks_free) struct stacks stacks = stacks_create(job);
+	CLEANUP(free_cleanup) struct stack_cost *costs = stacks_costs(&stacks, job);
+	for (uint32_t stack = 1; stack < stacks.list.count; stack++) {
+		const uint32_t *frames = stacks_frames(&stacks, stack);
+		for (uint32_t i = 0; i < stacks.list.items[stack].depth; i++) {
+			if (i)
+				fputc_unlocked(';', job->out);
+			fputs_unlocked(names.of[frames[i]], job->out);
+		}
+		fprintf(job->out, " %" PRIu64 "\n", costs[stack].self_ns);
+	}
+	return true;
+}

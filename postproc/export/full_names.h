@@ -1,0 +1,10 @@
+/* Names for readers that tell functions apart by name alone. */
+#pragma once
+#include "report/functions.h"
+
+/* Each function's whole name as safe text. Those that would collide get their parameters, then
+ * their file, module and id. Use with CLEANUP(labels_cleanup). */
+struct labels full_names_create(const struct profile *profile);
+
+/* The first process's command line, as safe text. Free it. */
+char *export_title(const struct profile *profile);

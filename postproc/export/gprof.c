@@ -1,0 +1,150 @@
+/* gprof's text report, as `gprof -b` lays it out, but with measured times on the edges. */
+#include <inttypes.h>
+
+#include "export/full_names.h"
+#include "export/graph.h"
+#include "util/cleanup.h"
+#include "util/memory.h"
+
+struct gprof {
+	const struct export_job *job;
+	struct labels names;
+	size_t *index;        /* By function: its entry in the call graph, from 1. */
+	uint64_t *self_calls; /* By function: calls to itself, which gprof counts apart. */
+};
+
+static double seconds(uint64_t ns)
+{
+	return (double)ns / 1e9;
+}
+
+static double percent(const struct export_job *job, uint64_t ns)
+{
+	uint64_t total_ns = EXPORT_SELF_NS(job, &job->profile->totals);
+	return total_ns ? 100.0 * (double)ns / (double)total_ns : 0;
+}
+
+static uint64_t calls_from_others(const struct gprof *writer, uint32_t id)
+{
+	return writer->job->profile->functions[id].totals.calls - writer->self_calls[id];
+}
+
+static void write_flat_profile(const struct gprof *writer)
+{
+	const struct export_job *job = writer->job;
+	fputs("Flat profile:\n\n"
+	      "Each sample counts as 1e-06 seconds.\n"
+	      "  %     cumulative        self                     self        total\n"
+	      " time      seconds     seconds       calls      us/call      us/call  name\n",
+	      job->out);
+	CLEANUP(ranking_free) struct ranking ranking = graph_rank(job, BY_SELF_TIME);
+	uint64_t cumulative_ns = 0;
+	for (size_t i = 0; i < ranking.count; i++) {
+		uint32_t id = ranking.ids[i];
+		const struct profile_totals *totals = &job->profile->functions[id].totals;
+		uint64_t self_ns = EXPORT_SELF_NS(job, totals);
+		double per_call_us = totals->calls ? 1e-3 / (double)totals->calls : 0;
+		cumulative_ns += self_ns;
+		fprintf(job->out, "%6.2f %11.6f %11.6f %11" PRIu64 " %12.3f %12.3f  %s\n",
+		        percent(job, self_ns), seconds(cumulative_ns), seconds(self_ns),
+		        totals->calls, (double)self_ns * per_call_us,
+		        (double)EXPORT_TOTAL_NS(job, totals) * per_call_us, writer->names.of[id]);
+	}
+}
+
+static void end_line_with_name(const struct gprof *writer, uint32_t id)
+{
+	FILE *out = writer->job->out;
+	uint32_t cycle = writer->job->profile->functions[id].cycle;
+	fputs(writer->names.of[id], out);
+	if (cycle)
+		fprintf(out, " <cycle %u>", cycle);
+	fprintf(out, " [%zu]\n", writer->index[id]);
+}
+
+static void put_times(FILE *out, uint64_t self_ns, uint64_t total_ns)
+{
+	fprintf(out, " %11.6f %11.6f", seconds(self_ns),
+	        seconds(total_ns > self_ns ? total_ns - self_ns : 0));
+}
+
+/* Returns whether there was a line to write. */
+static bool write_edge(const struct gprof *writer, const struct profile_edge *edge, uint32_t other)
+{
+	const struct export_job *job = writer->job;
+	if (!graph_has_edge(job->profile, edge))
+		return false;
+	if (edge->caller == edge->callee) {
+		fprintf(job->out, "%37s %11" PRIu64 "%17s", "", edge->calls, "");
+	} else {
+		fprintf(job->out, "%13s", "");
+		put_times(job->out, EXPORT_SELF_NS(job, edge), EXPORT_TOTAL_NS(job, edge));
+		fprintf(job->out, " %11" PRIu64 "/%-11" PRIu64 "     ", edge->calls,
+		        calls_from_others(writer, edge->callee));
+	}
+	end_line_with_name(writer, other);
+	return true;
+}
+
+static void write_primary_line(const struct gprof *writer, uint32_t id)
+{
+	const struct export_job *job = writer->job;
+	const struct profile_totals *totals = &job->profile->functions[id].totals;
+	CLEANUP(free_cleanup) char *index = xasprintf("[%zu]", writer->index[id]);
+	fprintf(job->out, "%-7s %5.1f", index, percent(job, EXPORT_TOTAL_NS(job, totals)));
+	put_times(job->out, EXPORT_SELF_NS(job, totals), EXPORT_TOTAL_NS(job, totals));
+	fprintf(job->out, " %11" PRIu64, calls_from_others(writer, id));
+	if (writer->self_calls[id])
+		fprintf(job->out, "+%-11" PRIu64 " ", writer->self_calls[id]);
+	else
+		fprintf(job->out, "%13s", "");
+	end_line_with_name(writer, id);
+}
+
+static void write_entry(const struct gprof *writer, uint32_t id)
+{
+	const struct profile *profile = writer->job->profile;
+	const struct profile_function *function = &profile->functions[id];
+	bool called = false;
+	for (uint32_t i = 0; i < function->caller_count; i++) {
+		const struct profile_edge *edge =
+		        &profile->edges[profile->caller_edges[function->first_caller + i]];
+		called |= write_edge(writer, edge, edge->caller);
+	}
+	if (!called || function->root_calls)
+		fprintf(writer->job->out, "%66s<spontaneous>\n", "");
+	write_primary_line(writer, id);
+	for (uint32_t i = 0; i < function->callee_count; i++) {
+		const struct profile_edge *edge = &profile->edges[function->first_callee + i];
+		write_edge(writer, edge, edge->callee);
+	}
+	fputs("-----------------------------------------------\n", writer->job->out);
+}
+
+bool export_gprof(struct export_job *job, struct error *err)
+{
+	if (!graph_load(job, err))
+		return false;
+	const struct profile *profile = job->profile;
+	CLEANUP(labels_cleanup) struct labels names = full_names_create(profile);
+	CLEANUP(ranking_free) struct ranking ranking = graph_rank(job, BY_TOTAL_TIME);
+	CLEANUP(free_cleanup) size_t *index = xcalloc(profile->function_count, sizeof(*index));
+	CLEANUP(free_cleanup)
+	uint64_t *self_calls = xcalloc(profile->function_count, sizeof(uint64_t));
+	for (size_t i = 0; i < ranking.count; i++)
+		index[ranking.ids[i]] = i + 1;
+	for (size_t i = 0; i < profile->edge_count; i++) {
+		if (profile->edges[i].caller == profile->edges[i].callee)
+			self_calls[profile->edges[i].caller] = profile->edges[i].calls;
+	}
+
+	struct gprof writer = {job, names, index, self_calls};
+	write_flat_profile(&writer);
+	fputs("\f\n\t\t\tCall graph\n\n"
+	      "index  % time        self    children      called             name\n",
+	      job->out);
+	for (size_t i = 0; i < ranking.count; i++)
+		write_entry(&writer, ranking.ids[i]);
+	fputs("\f\n", job->out);
+	return true;
+}

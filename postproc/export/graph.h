@@ -1,0 +1,32 @@
+/* The profile as the call-graph formats see it. */
+#pragma once
+#include "export/exporter.h"
+
+/* Loads the profile, and narrows its function, edge and grand totals to the focus. */
+bool graph_load(struct export_job *job, struct error *err);
+
+static inline bool graph_has_function(const struct profile_function *function)
+{
+	return function->kind != FUNCTION_FOLDED &&
+	       (function->totals.calls || function->totals.inclusive_ns);
+}
+
+static inline bool graph_has_edge(const struct profile *profile, const struct profile_edge *edge)
+{
+	return (edge->calls || edge->inclusive_ns) &&
+	       graph_has_function(&profile->functions[edge->caller]) &&
+	       graph_has_function(&profile->functions[edge->callee]);
+}
+
+enum graph_order {
+	BY_SELF_TIME,
+	BY_TOTAL_TIME,
+};
+
+/* The ids of the graph's functions, costliest first. Free `ids`. */
+struct ranking {
+	uint32_t *ids;
+	size_t count;
+};
+struct ranking graph_rank(const struct export_job *job, enum graph_order order);
+void ranking_free(struct ranking *ranking);

@@ -1,0 +1,149 @@
+/* Perfetto's own trace format: a track for each thread, and a packet for each end of a slice. */
+#include "export/protobuf.h"
+#include "export/timeline.h"
+#include "util/cleanup.h"
+
+enum {
+	VIEWER_SLICES = 10 * 1000 * 1000, /* What fits in the 2 GB that a browser tab gets. */
+	FLUSH_BYTES = 64 * 1024,
+	SEQUENCE = 1,
+};
+
+/* From perfetto_trace.proto. */
+enum {
+	TRACE_PACKET = 1,
+
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE_ID = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
+	PACKET_TRACK_DESCRIPTOR = 60,
+	FLAG_STATE_CLEARED = 1,
+	FLAG_NEEDS_STATE = 2,
+
+	TRACK_UUID = 1,
+	TRACK_PROCESS = 3,
+	TRACK_THREAD = 4,
+	PROCESS_PID = 1,
+	PROCESS_NAME = 6,
+	THREAD_PID = 1,
+	THREAD_TID = 2,
+	THREAD_NAME = 5,
+
+	INTERNED_EVENT_NAME = 2,
+	NAME_ID = 1,
+	NAME_TEXT = 2,
+
+	EVENT_TYPE = 9,
+	EVENT_NAME_ID = 10,
+	EVENT_TRACK_UUID = 11,
+	SLICE_BEGIN = 1,
+	SLICE_END = 2,
+};
+
+struct perfetto {
+	FILE *out;
+	protobuf buffer;
+	ARRAY(bool) interned; /* By function. */
+	uint64_t track;
+	bool started;
+};
+
+static void flush(struct perfetto *trace)
+{
+	if (trace->buffer.count)
+		fwrite(trace->buffer.items, 1, trace->buffer.count, trace->out);
+	trace->buffer.count = 0;
+}
+
+static size_t begin_packet(struct perfetto *trace)
+{
+	if (trace->buffer.count >= FLUSH_BYTES)
+		flush(trace);
+	size_t packet = protobuf_begin(&trace->buffer, TRACE_PACKET);
+	protobuf_number(&trace->buffer, PACKET_SEQUENCE_ID, SEQUENCE);
+	protobuf_number(&trace->buffer, PACKET_SEQUENCE_FLAGS,
+	                trace->started ? FLAG_NEEDS_STATE : FLAG_STATE_CLEARED | FLAG_NEEDS_STATE);
+	trace->started = true;
+	return packet;
+}
+
+static void describe_track(struct perfetto *trace, const struct timeline_thread *thread,
+                           unsigned kind, uint64_t uuid)
+{
+	protobuf *buffer = &trace->buffer;
+	size_t packet = begin_packet(trace);
+	size_t track = protobuf_begin(buffer, PACKET_TRACK_DESCRIPTOR);
+	protobuf_number(buffer, TRACK_UUID, uuid);
+	size_t owner = protobuf_begin(buffer, kind);
+	if (kind == TRACK_PROCESS) {
+		protobuf_number(buffer, PROCESS_PID, (uint64_t)thread->pid);
+		protobuf_string(buffer, PROCESS_NAME, thread->process_name);
+	} else {
+		protobuf_number(buffer, THREAD_PID, (uint64_t)thread->pid);
+		protobuf_number(buffer, THREAD_TID, (uint64_t)thread->tid);
+		protobuf_string(buffer, THREAD_NAME, thread->name);
+	}
+	protobuf_end(buffer, owner);
+	protobuf_end(buffer, track);
+	protobuf_end(buffer, packet);
+}
+
+static void on_thread(void *context, const struct timeline_thread *thread)
+{
+	struct perfetto *trace = context;
+	trace->track = (uint64_t)thread->id + 1;
+	describe_track(trace, thread, TRACK_PROCESS, UINT64_C(1) << 40 | (uint64_t)thread->pid);
+	describe_track(trace, thread, TRACK_THREAD, trace->track);
+}
+
+/* A name id of 0 ends a slice. */
+static void finish_event_packet(struct perfetto *trace, size_t packet, uint64_t name_id,
+                                uint64_t time_ns)
+{
+	protobuf *buffer = &trace->buffer;
+	protobuf_number(buffer, PACKET_TIMESTAMP, time_ns);
+	size_t event = protobuf_begin(buffer, PACKET_TRACK_EVENT);
+	protobuf_number(buffer, EVENT_TYPE, name_id ? SLICE_BEGIN : SLICE_END);
+	protobuf_number(buffer, EVENT_TRACK_UUID, trace->track);
+	if (name_id)
+		protobuf_number(buffer, EVENT_NAME_ID, name_id);
+	protobuf_end(buffer, event);
+	protobuf_end(buffer, packet);
+}
+
+static void on_begin(void *context, uint32_t function, const char *name, uint64_t time_ns)
+{
+	struct perfetto *trace = context;
+	protobuf *buffer = &trace->buffer;
+	uint64_t name_id = (uint64_t)function + 1;
+	size_t packet = begin_packet(trace);
+	ARRAY_RESERVE(trace->interned, name_id);
+	if (!trace->interned.items[function]) {
+		trace->interned.items[function] = true;
+		size_t data = protobuf_begin(buffer, PACKET_INTERNED_DATA);
+		size_t entry = protobuf_begin(buffer, INTERNED_EVENT_NAME);
+		protobuf_number(buffer, NAME_ID, name_id);
+		protobuf_string(buffer, NAME_TEXT, name);
+		protobuf_end(buffer, entry);
+		protobuf_end(buffer, data);
+	}
+	finish_event_packet(trace, packet, name_id, time_ns);
+}
+
+static void on_end(void *context, uint64_t time_ns)
+{
+	finish_event_packet(context, begin_packet(context), 0, time_ns);
+}
+
+bool export_perfetto(struct export_job *job, struct error *err)
+{
+	struct perfetto trace = {.out = job->out};
+	struct timeline_sink sink = {&trace, on_thread, on_begin, on_end};
+	bool written = timeline_prepare(job, VIEWER_SLICES, err) && timeline_write(job, &sink, err);
+	flush(&trace);
+	protobuf_free(&trace.buffer);
+	free(trace.interned.items);
+	return written;
+}

@@ -1,0 +1,31 @@
+/* A flame graph that stands alone. */
+#include "export/full_names.h"
+#include "export/stacks.h"
+#include "html/flame.h"
+#include "util/cleanup.h"
+
+bool export_svg(struct export_job *job, struct error *err)
+{
+	if (!job->load(job, &(struct export_load){0}, err))
+		return false;
+	const struct profile *profile = job->profile;
+	CLEANUP(free_cleanup) char *title = export_title(profile);
+	CLEANUP(flame_cleanup) struct flame *flame = flame_create(title, FLAME_NANOSECONDS);
+	if (job->cpu_time)
+		flame_note(flame, "Time on the CPU only");
+	for (size_t i = 0; i < profile->warning_count; i++)
+		flame_note(flame, profile->warnings[i].message);
+
+	CLEANUP(labels_cleanup) struct labels names = full_names_create(profile);
+	CLEANUP(stacks_free) struct stacks stacks = stacks_create(job);
+	CLEANUP(free_cleanup) struct stack_cost *costs = stacks_costs(&stacks, job);
+	CLEANUP(free_cleanup) uint32_t *frames = xcalloc(stacks.list.count, sizeof(*frames));
+	frames[0] = FLAME_ROOT;
+	for (size_t i = 1; i < stacks.list.count; i++) {
+		const struct stack *stack = &stacks.list.items[i];
+		frames[i] = flame_child(flame, frames[stack->parent], names.of[stack->function]);
+		flame_add(flame, frames[i], FLAME_NEW, costs[i].self_ns);
+	}
+	flame_write_svg(flame, job->out);
+	return true;
+}
