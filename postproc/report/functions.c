@@ -142,3 +142,18 @@ bool functions_require_match(const struct profile *profile, const char *const *p
 	}
 	return true;
 }
+
+bool selection_has(struct selection *selection, const struct profile *profile, uint32_t function)
+{
+	if (function >= selection->verdicts.capacity)
+		ARRAY_RESERVE(selection->verdicts, function + 1);
+	signed char *verdict = &selection->verdicts.items[function];
+	if (!*verdict)
+		*verdict = function_matches(&profile->functions[function], selection->patterns, selection->pattern_count) ? 1 : -1;
+	return *verdict > 0;
+}
+
+void selection_cleanup(struct selection *selection)
+{
+	free(selection->verdicts.items);
+}

@@ -5,6 +5,7 @@
 #include "filter/filter.h"
 #include "model/profile.h"
 #include "text/names.h"
+#include "util/memory.h"
 
 /* The module's base name, or "" when it has none. */
 const char *function_module(const struct profile *profile, const struct profile_function *function);
@@ -31,3 +32,13 @@ bool function_matches(const struct profile_function *function, const char *const
  * pattern that matches nothing when others do. */
 bool functions_require_match(const struct profile *profile, const char *const *patterns,
                              size_t count, struct error *err);
+
+/* Remembers function_matches() for a listener, which meets functions one at a time. Set the
+ * patterns; use with CLEANUP(selection_cleanup). */
+struct selection {
+	const char *const *patterns;
+	size_t pattern_count;
+	ARRAY(signed char) verdicts; /* By function: 0 until it is met, then 1 or -1. */
+};
+bool selection_has(struct selection *selection, const struct profile *profile, uint32_t function);
+void selection_cleanup(struct selection *selection);

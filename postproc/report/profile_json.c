@@ -10,11 +10,16 @@ void json_profile_status(struct json *json, const struct profile *profile)
 	json_uint(json, "lost_calls", profile->lost_calls);
 	json_bool(json, "running", profile->running);
 	json_bool(json, "raw", profile->raw);
+	json_warnings(json, profile->warnings, profile->warning_count);
+}
+
+void json_warnings(struct json *json, const struct profile_warning *warnings, size_t count)
+{
 	json_begin_array(json, "warnings");
-	for (size_t i = 0; i < profile->warning_count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		json_begin_object(json, NULL);
-		json_string(json, "code", profile->warnings[i].code);
-		json_string(json, "message", profile->warnings[i].message);
+		json_string(json, "code", warnings[i].code);
+		json_string(json, "message", warnings[i].message);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -79,15 +84,20 @@ void json_processes_and_threads(struct json *json, const struct profile *profile
 	json_end_array(json);
 }
 
+void json_name_parts(struct json *json, const struct name_parts *parts)
+{
+	json_string(json, "name", parts->name);
+	json_string(json, "signature", parts->signature);
+	json_string(json, "file", parts->file);
+	json_optional_uint(json, "line", parts->line != 0, parts->line);
+	json_string(json, "module", parts->module);
+}
+
 void json_function(struct json *json, const struct profile *profile, uint32_t function)
 {
-	const struct profile_function *named = &profile->functions[function];
+	struct name_parts parts = function_name_parts(profile, function);
 	json_uint(json, "id", function);
-	json_string(json, "name", named->name);
-	json_string(json, "signature", named->signature);
-	json_string(json, "file", named->file);
-	json_optional_uint(json, "line", named->line != 0, named->line);
-	json_string(json, "module", function_module(profile, named));
+	json_name_parts(json, &parts);
 }
 
 void json_totals(struct json *json, const struct profile_totals *totals)

@@ -2,14 +2,19 @@
 #pragma once
 #include "model/profile.h"
 #include "text/json.h"
+#include "text/names.h"
 
 /* complete, lost_calls, running, raw, warnings */
 void json_profile_status(struct json *json, const struct profile *profile);
+/* warnings */
+void json_warnings(struct json *json, const struct profile_warning *warnings, size_t count);
 /* profile, launches, duration_ns, overhead_ns, call_cost_ns, slowdown, totals */
 void json_profile_totals(struct json *json, const struct profile *profile);
 /* processes, threads */
 void json_processes_and_threads(struct json *json, const struct profile *profile);
-/* id, name, signature, file, line, module */
+/* name, signature, file, line, module */
+void json_name_parts(struct json *json, const struct name_parts *parts);
+/* id, and the same */
 void json_function(struct json *json, const struct profile *profile, uint32_t function);
 /* calls, inclusive_ns, exclusive_ns, inclusive_off_cpu_ns, exclusive_off_cpu_ns */
 void json_totals(struct json *json, const struct profile_totals *totals);

@@ -1,0 +1,66 @@
+/* instprof slowest */
+#include "cmd/load.h"
+#include "report/overview.h"
+#include "report/slow_calls.h"
+#include "util/cleanup.h"
+
+#define CALLS_SHOWN 5
+#define FIGURE_COLUMNS 42
+
+/* A ranking of calls would mislead without a word about those that were not timed. */
+static bool explain_untimed(const struct view *view, uint64_t seen, struct error *err)
+{
+	uint64_t untimed = 0;
+	for (uint32_t i = 0; i < view->profile->function_count; i++)
+		untimed += view_selects(view, i) ? view->profile->functions[i].untimed_calls : 0;
+	if (untimed && !seen) {
+		fail(err, "the calls of '%s' were only counted, so none has a duration", view->patterns[0]);
+		return fail_hint(err, "record without --lean");
+	}
+	if (untimed)
+		print_warning("%s of the calls were only counted (--lean), so slower ones may be missing", format_count(untimed).text);
+	return true;
+}
+
+static bool run_slowest(struct invocation *inv, struct error *err)
+{
+	if (!inv->functions.count) {
+		fail_usage(err, "slowest needs a function: -f NAME");
+		return fail_hint(err, "'instprof report --percentiles' shows which functions have slow calls");
+	}
+	CLEANUP(slow_calls_cleanup) struct slow_calls *search = slow_calls_create(inv->functions.items, inv->functions.count, command_limit(inv, CALLS_SHOWN), inv->cpu_time);
+	struct replay_listener listener = slow_calls_listener(search);
+	struct load_request request = {.listener = &listener, .needs_events = true};
+	CLEANUP(profile_cleanup) struct profile *profile = NULL;
+	if (!command_load_with(inv, &request, &profile, err) || !command_require_functions(inv, profile, err))
+		return false;
+
+	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, CALLS_SHOWN);
+	if (!explain_untimed(&view, slow_calls_seen(search), err))
+		return false;
+	if (inv->json) {
+		json_slow_calls(&view, search);
+		return true;
+	}
+	view_set_labels(&view, FIGURE_COLUMNS);
+	print_header(&view);
+	print_slow_calls(&view, search);
+	return true;
+}
+
+const struct command slowest_command = {
+	.name = "slowest",
+	.summary = "find a function's slowest calls, and what made them slow",
+	.usage = "-f PATTERN [OPTIONS] [PROFILE]",
+	.description = "For each call: when it began, on which thread and by what path, how long it was off the CPU, "
+	               "and its callees' time beside that in a typical (median) call. A call is labelled with "
+	               "the text that it, or else a call around or inside it, gave to instprof_tag().",
+	.examples = (const struct example[]){
+		{"instprof slowest -f handle_request", "the five slowest requests"},
+		{"instprof slowest -f draw_frame --time cpu --limit 20", "the twenty that computed longest"},
+		{0},
+	},
+	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
+	.paged = true,
+	.run = run_slowest,
+};

@@ -1,0 +1,247 @@
+#include "report/slow_calls.h"
+
+#include <sys/param.h>
+
+#include "report/tag.h"
+#include "util/cleanup.h"
+#include "util/hash.h"
+
+struct frame {
+	bool watched; /* A selected function's call that began in view. */
+	uint64_t start_ns;
+	struct call_parts parts;
+	char *tag;
+	char *inner_tag; /* Serves the frame only if it is the one tag inside it. */
+	size_t inner_tags;
+	size_t tagged_level; /* Of the nearest tagged frame at or below this one, plus 1; or 0. */
+};
+
+struct part_key {
+	uint32_t function, part;
+};
+
+/* One part of one function, over the calls that had that part. */
+struct part_statistics {
+	struct part_key key;
+	struct histogram ns, calls;
+	UT_hash_handle hh;
+};
+
+struct slow_calls {
+	struct selection selection;
+	size_t limit;
+	bool cpu_time;
+	uint64_t seen;
+	ARRAY(struct frame) frames; /* Frames past `count` keep their room for parts. */
+	ARRAY(struct slow_call) kept;
+	uint64_t threshold_ns; /* A call must beat it, once the limit has been reached. */
+	struct part_statistics *statistics;
+};
+
+struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count, size_t limit, bool cpu_time)
+{
+	struct slow_calls *search = xcalloc(1, sizeof(*search));
+	search->selection = (struct selection){.patterns = patterns, .pattern_count = pattern_count};
+	search->limit = limit;
+	search->cpu_time = cpu_time;
+	return search;
+}
+
+static void keep_only(struct slow_calls *search, size_t count)
+{
+	while (search->kept.count > count) {
+		struct slow_call *dropped = &search->kept.items[--search->kept.count];
+		free(dropped->tag);
+		free(dropped->parts.items);
+	}
+}
+
+static void clear_frame(struct frame *frame)
+{
+	free(frame->tag);
+	free(frame->inner_tag);
+	*frame = (struct frame){.parts = {frame->parts.items, 0, frame->parts.capacity}};
+}
+
+void slow_calls_cleanup(struct slow_calls **pointer)
+{
+	struct slow_calls *search = *pointer;
+	struct part_statistics *statistics = search->statistics;
+	HASH_CLEAR(hh, search->statistics);
+	while (statistics) {
+		struct part_statistics *next = statistics->hh.next;
+		histogram_clear(&statistics->ns);
+		histogram_clear(&statistics->calls);
+		free(statistics);
+		statistics = next;
+	}
+	for (size_t i = 0; i < search->frames.capacity; i++) {
+		clear_frame(&search->frames.items[i]);
+		free(search->frames.items[i].parts.items);
+	}
+	keep_only(search, 0);
+	free(search->kept.items);
+	free(search->frames.items);
+	selection_cleanup(&search->selection);
+	free(search);
+}
+
+static struct part_statistics *find_statistics(const struct slow_calls *search, struct part_key key)
+{
+	struct part_statistics *statistics;
+	unsigned hash = key.function * 0x9E3779B1U + key.part;
+	HASH_FIND_BYHASHVALUE(hh, search->statistics, &key, sizeof(key), hash, statistics);
+	return statistics;
+}
+
+static void count_part(struct slow_calls *search, uint32_t function, struct call_part part)
+{
+	struct part_key key = {function, part.function};
+	struct part_statistics *statistics = find_statistics(search, key);
+	if (!statistics) {
+		statistics = xcalloc(1, sizeof(*statistics));
+		statistics->key = key;
+		unsigned hash = key.function * 0x9E3779B1U + key.part;
+		HASH_ADD_BYHASHVALUE(hh, search->statistics, key, sizeof(key), hash, statistics);
+	}
+	histogram_add(&statistics->ns, part.ns);
+	histogram_add(&statistics->calls, part.calls);
+}
+
+struct call_part slow_calls_typical(const struct slow_calls *search, uint32_t function, uint32_t part)
+{
+	const struct part_statistics *whole = find_statistics(search, (struct part_key){function, WHOLE_CALL});
+	const struct part_statistics *own = find_statistics(search, (struct part_key){function, part});
+	struct call_part typical = {.function = part};
+	if (!whole || !own)
+		return typical;
+	/* Calls without this part count as zeros, which come before everything in the histogram. */
+	double with = (double)histogram_count(&own->ns);
+	double above_zero = with - (double)histogram_count(&whole->ns) / 2;
+	if (above_zero > 0) {
+		typical.ns = histogram_percentile(&own->ns, 100 * above_zero / with);
+		typical.calls = histogram_percentile(&own->calls, 100 * above_zero / with);
+	}
+	return typical;
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct slow_call *a = left;
+	const struct slow_call *b = right;
+	if (a->rank_ns != b->rank_ns)
+		return a->rank_ns < b->rank_ns ? 1 : -1;
+	return (a->call.start_ns > b->call.start_ns) - (a->call.start_ns < b->call.start_ns);
+}
+
+struct slow_call *slow_calls_sorted(struct slow_calls *search, size_t *count)
+{
+	if (search->kept.count)
+		qsort(search->kept.items, search->kept.count, sizeof(struct slow_call), compare_calls);
+	keep_only(search, search->limit);
+	*count = search->kept.count;
+	return search->kept.items;
+}
+
+uint64_t slow_calls_seen(const struct slow_calls *search)
+{
+	return search->seen;
+}
+
+static void add_part(struct call_parts *parts, uint32_t function, uint64_t calls, uint64_t ns)
+{
+	size_t at = 0;
+	while (at < parts->count && parts->items[at].function != function)
+		at++;
+	if (at == parts->count)
+		*ARRAY_PUSH(*parts) = (struct call_part){.function = function};
+	parts->items[at].calls += calls;
+	parts->items[at].ns += ns;
+}
+
+static const char *tag_of(const struct slow_calls *search, const struct frame *frame)
+{
+	if (!frame->tag && frame->inner_tags == 1)
+		return frame->inner_tag;
+	return frame->tagged_level ? search->frames.items[frame->tagged_level - 1].tag : NULL;
+}
+
+static void consider(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
+{
+	uint64_t callees_ns = 0;
+	for (size_t i = 0; i < frame->parts.count; i++)
+		callees_ns += frame->parts.items[i].ns;
+	add_part(&frame->parts, OWN_TIME, 0, call->duration_ns - MIN(callees_ns, call->duration_ns));
+	for (size_t i = 0; i < frame->parts.count; i++)
+		count_part(search, call->function, frame->parts.items[i]);
+	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, call->duration_ns});
+	search->seen++;
+
+	uint64_t rank_ns = call->duration_ns - (search->cpu_time ? MIN(call->off_cpu_ns, call->duration_ns) : 0);
+	if (search->threshold_ns && rank_ns <= search->threshold_ns)
+		return;
+	const char *tag = tag_of(search, frame);
+	struct slow_call *kept = ARRAY_PUSH(search->kept);
+	*kept = (struct slow_call){*call, rank_ns, tag ? xstrdup(tag) : NULL, frame->parts};
+	kept->call.start_ns = frame->start_ns;
+	frame->parts = (struct call_parts){0};
+	/* Trimming only at twice the limit makes the sort's cost constant for each call. */
+	if (search->kept.count / 2 >= search->limit) {
+		size_t count;
+		const struct slow_call *sorted = slow_calls_sorted(search, &count);
+		search->threshold_ns = sorted[count - 1].rank_ns;
+	}
+}
+
+static bool on_enter(void *context, const struct profile *profile, const struct replay_call *call)
+{
+	struct slow_calls *search = context;
+	struct frame *frame = ARRAY_PUSH(search->frames);
+	frame->tagged_level = search->frames.count > 1 ? frame[-1].tagged_level : 0;
+	frame->watched = !call->inherited && selection_has(&search->selection, profile, call->function);
+	frame->start_ns = call->start_ns;
+	return true;
+}
+
+static void pass_tags_up(struct frame *frame, struct frame *caller)
+{
+	size_t tags = frame->inner_tags + (frame->tag != NULL);
+	if (tags && !caller->inner_tags)
+		caller->inner_tag = frame->tag ? TAKE(frame->tag) : TAKE(frame->inner_tag);
+	caller->inner_tags += tags;
+}
+
+static bool on_leave(void *context, const struct profile *profile, const struct replay_call *call)
+{
+	(void)profile;
+	struct slow_calls *search = context;
+	struct frame *frame = &search->frames.items[--search->frames.count];
+	if (frame->watched && !call->suspended)
+		consider(search, frame, call);
+	if (search->frames.count) {
+		if (frame[-1].watched)
+			add_part(&frame[-1].parts, call->function, 1, call->duration_ns);
+		pass_tags_up(frame, frame - 1);
+	}
+	clear_frame(frame);
+	return true;
+}
+
+static bool on_note(void *context, const struct profile *profile, const struct replay_note *note)
+{
+	(void)profile;
+	struct slow_calls *search = context;
+	char *tag = search->frames.count ? note_tag(note) : NULL;
+	if (tag) {
+		struct frame *frame = &search->frames.items[search->frames.count - 1];
+		free(frame->tag);
+		frame->tag = tag;
+		frame->tagged_level = search->frames.count;
+	}
+	return true;
+}
+
+struct replay_listener slow_calls_listener(struct slow_calls *search)
+{
+	return (struct replay_listener){.context = search, .enter = on_enter, .leave = on_leave, .note = on_note};
+}

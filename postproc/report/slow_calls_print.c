@@ -1,0 +1,136 @@
+/* Writes the slowest calls as text and as JSON. */
+#include <sys/param.h>
+
+#include "report/profile_json.h"
+#include "report/slow_calls.h"
+#include "text/safe.h"
+#include "util/cleanup.h"
+
+#define PARTS_SHOWN 4
+#define TAG_WIDTH 200
+
+/* By how much longer each part took than in a typical call. */
+static struct ranking rank_parts(const struct slow_calls *search, const struct slow_call *slow)
+{
+	struct ranking ranking = {0};
+	for (uint32_t i = 0; i < slow->parts.count; i++) {
+		const struct call_part *part = &slow->parts.items[i];
+		uint64_t typical_ns = slow_calls_typical(search, slow->call.function, part->function).ns;
+		/* A lone call is its own median; its parts then rank by time. */
+		uint64_t excess_ns = part->ns - MIN(part->ns, typical_ns - typical_ns / 32);
+		*ARRAY_PUSH(ranking) = (struct ranked){i, excess_ns, ""};
+	}
+	ranking_sort(&ranking);
+	return ranking;
+}
+
+static void print_parts(const struct view *view, const struct slow_calls *search, const struct slow_call *slow)
+{
+	if (slow->parts.count < 2)
+		return;
+	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow);
+	CLEANUP(table_cleanup) struct table *table = table_create();
+	table_column(table, "    this call", ALIGN_RIGHT);
+	table_column(table, "typical", ALIGN_RIGHT);
+	table_column(table, "calls", ALIGN_RIGHT);
+	table_column(table, "typical", ALIGN_RIGHT);
+	table_column(table, "spent in", ALIGN_LEFT);
+	for (size_t i = 0; i < MIN(ranking.count, PARTS_SHOWN); i++) {
+		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
+		struct call_part typical = slow_calls_typical(search, slow->call.function, part->function);
+		bool own = part->function == OWN_TIME;
+		table_text(table, format_duration(part->ns).text);
+		table_text(table, own || typical.calls ? format_duration(typical.ns).text : "-");
+		table_text(table, own ? "" : format_count(part->calls).text);
+		table_text(table, own ? "" : format_count(typical.calls).text);
+		table_text(table, own ? "(its own code)" : view->labels.of[part->function]);
+	}
+	if (ranking.count > PARTS_SHOWN) {
+		table_skip(table, 4);
+		table_styled(table, STYLE_DIM, "... %zu more", ranking.count - PARTS_SHOWN);
+	}
+	table_print(table, view->out);
+}
+
+static void print_call(const struct view *view, const struct slow_calls *search, const struct slow_call *slow, size_t place)
+{
+	const struct replay_call *call = &slow->call;
+	const struct profile_thread *thread = &view->profile->threads[call->thread];
+	FILE *out = view->out;
+	putc('\n', out);
+	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", place, format_duration(slow->rank_ns).text, view->labels.of[call->function]);
+	if (slow->tag) {
+		CLEANUP(free_cleanup) char *tag = text_fit(slow->tag, TAG_WIDTH);
+		styled_printf(out, STYLE_NAME, "  \"%s\"", tag);
+	}
+	fputs(call->unfinished ? "  (still open)\n" : "\n", out);
+
+	uint64_t typical_ns = slow_calls_typical(search, call->function, WHOLE_CALL).ns;
+	text_printf(out, "    at %.6fs on thread %d (%s); a typical call takes %s", (double)call->start_ns / 1e9, thread->tid, thread->name, format_duration(typical_ns).text);
+	putc('\n', out);
+	if (call->off_cpu_ns)
+		styled_line(out, STYLE_WARN, "    %s off the CPU (%s of its elapsed time)", format_duration(call->off_cpu_ns).text, format_share(call->off_cpu_ns, call->duration_ns).text);
+	CLEANUP(free_cleanup) char *path = path_text(view->profile, &view->labels, call->node);
+	text_line(out, "    %s", path);
+	print_parts(view, search, slow);
+}
+
+void print_slow_calls(struct view *view, struct slow_calls *search)
+{
+	size_t count;
+	const struct slow_call *calls = slow_calls_sorted(search, &count);
+	uint64_t seen = slow_calls_seen(search);
+	styled_line(view->out, STYLE_BOLD, "The slowest %zu of %s call%s%s", count, format_count(seen).text, plural(seen), view->cpu_time ? ", by time on a CPU" : "");
+	for (size_t i = 0; i < count; i++)
+		print_call(view, search, &calls[i], i + 1);
+}
+
+static void json_callees(struct json *json, const struct view *view, const struct slow_calls *search, const struct slow_call *slow)
+{
+	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow);
+	json_begin_array(json, "callees");
+	for (size_t i = 0; i < ranking.count; i++) {
+		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
+		if (part->function == OWN_TIME)
+			continue;
+		struct call_part typical = slow_calls_typical(search, slow->call.function, part->function);
+		json_begin_object(json, NULL);
+		json_function(json, view->profile, part->function);
+		json_uint(json, "calls", part->calls);
+		json_uint(json, "inclusive_ns", part->ns);
+		json_uint(json, "typical_calls", typical.calls);
+		json_uint(json, "typical_ns", typical.ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+void json_slow_calls(const struct view *view, struct slow_calls *search)
+{
+	size_t count;
+	const struct slow_call *calls = slow_calls_sorted(search, &count);
+	struct json json = {.out = view->out};
+	json_begin_document(&json);
+	json_profile_status(&json, view->profile);
+	json_uint(&json, "calls_compared", slow_calls_seen(search));
+	json_begin_array(&json, "calls");
+	for (size_t i = 0; i < count; i++) {
+		const struct replay_call *call = &calls[i].call;
+		json_begin_object(&json, NULL);
+		json_function(&json, view->profile, call->function);
+		json_uint(&json, "duration_ns", call->duration_ns);
+		json_uint(&json, "exclusive_ns", call->exclusive_ns);
+		json_uint(&json, "off_cpu_ns", call->off_cpu_ns);
+		json_uint(&json, "typical_ns", slow_calls_typical(search, call->function, WHOLE_CALL).ns);
+		json_uint(&json, "start_ns", call->start_ns);
+		json_uint(&json, "thread", call->thread);
+		json_int(&json, "tid", view->profile->threads[call->thread].tid);
+		json_bool(&json, "unfinished", call->unfinished);
+		json_string(&json, "tag", calls[i].tag);
+		json_path(&json, "path", view->profile, call->node);
+		json_callees(&json, view, search, &calls[i]);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+}
