@@ -19,46 +19,61 @@ static bool run_annotate(struct invocation *inv, struct error *err)
 	CLEANUP(free_cleanup) const char **rules = source_map.items;
 	CLEANUP(free_cleanup) const char **patterns = files.items;
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
-	if (!source_map_check(rules, source_map.count, err) || !command_load(inv, &profile, err) || !command_require_functions(inv, profile, err))
+	if (!source_map_check(rules, source_map.count, err) || !command_load(inv, &profile, err) ||
+	    !command_require_functions(inv, profile, err))
 		return false;
 
 	struct annotation_request request = {
-		.source_map = rules,
-		.source_map_count = source_map.count,
-		.files = patterns,
-		.file_count = files.count,
-		.context = option_count(inv, "context", inv->functions.count ? CONTEXT_LINES_OF_CHOSEN : CONTEXT_LINES),
-		.whole_file_lines = files.count ? SIZE_MAX : WHOLE_FILE_LINES,
-		.json = inv->json,
+	        .source_map = rules,
+	        .source_map_count = source_map.count,
+	        .files = patterns,
+	        .file_count = files.count,
+	        .context = option_count(inv, "context",
+	                                inv->functions.count ? CONTEXT_LINES_OF_CHOSEN
+	                                                     : CONTEXT_LINES),
+	        .whole_file_lines = files.count ? SIZE_MAX : WHOLE_FILE_LINES,
+	        .json = inv->json,
 	};
 	if (option_given(inv, "context") || inv->functions.count)
 		request.whole_file_lines = 0;
-	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, files.count ? 0 : FUNCTIONS);
+	CLEANUP(view_cleanup)
+	struct view view = command_view(inv, profile, files.count ? 0 : FUNCTIONS);
 	view_set_labels(&view, FIGURE_COLUMNS);
 	return write_annotations(&view, &request, err);
 }
 
 const struct command annotate_command = {
-	.name = "annotate",
-	.summary = "show the source with calls and times beside it",
-	.usage = "[OPTIONS] [PROFILE]",
-	.description = "Puts each function's calls and times at its definition. After 'record --call-sites' the "
-	               "lines that make calls get figures too. Short files are shown whole, and long ones "
-	               "around their heaviest functions.",
-	.examples = (const struct example[]){
-		{"instprof annotate --file parser.c", "one whole file"},
-		{"instprof annotate -f parse_value", "one function, the lines that call it and the calls that it makes"},
-		{"instprof annotate --source-map /build/app=$HOME/app", "sources that have moved since the build"},
-		{0},
-	},
-	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_JSON | SHARED_OUTPUT,
-	.sort_keys = measure_keys,
-	.options = (const struct option_row[]){
-		{"file", 0, OPTION_FILE, "PATTERN", .help = "show these source files, whole; repeatable"},
-		{"context", 0, OPTION_COUNT, "N", .help = "show only N lines around each figure"},
-		{"source-map", 0, OPTION_TEXT, "OLD=NEW", .help = "look in the folder NEW for sources that were built in OLD; repeatable"},
-		{0},
-	},
-	.paged = true,
-	.run = run_annotate,
+        .name = "annotate",
+        .summary = "show the source with calls and times beside it",
+        .usage = "[OPTIONS] [PROFILE]",
+        .description =
+                "Puts each function's calls and times at its definition. After 'record "
+                "--call-sites' the "
+                "lines that make calls get figures too. Short files are shown whole, and long ones "
+                "around their heaviest functions.",
+        .examples =
+                (const struct example[]){
+                        {"instprof annotate --file parser.c", "one whole file"},
+                        {"instprof annotate -f parse_value",
+                         "one function, the lines that call it and the calls that it makes"},
+                        {"instprof annotate --source-map /build/app=$HOME/app",
+                         "sources that have moved since the build"},
+                        {0},
+                },
+        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_JSON |
+                  SHARED_OUTPUT,
+        .sort_keys = measure_keys,
+        .options =
+                (const struct option_row[]){
+                        {"file", 0, OPTION_FILE, "PATTERN",
+                         .help = "show these source files, whole; repeatable"},
+                        {"context", 0, OPTION_COUNT, "N",
+                         .help = "show only N lines around each figure"},
+                        {"source-map", 0, OPTION_TEXT, "OLD=NEW",
+                         .help = "look in the folder NEW for sources that were built in OLD; "
+                                 "repeatable"},
+                        {0},
+                },
+        .paged = true,
+        .run = run_annotate,
 };

@@ -36,7 +36,8 @@ static char *program_of(const char *path)
 	struct replay_listener listener = {.thread_begin = stop_at_once};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	struct error unreadable;
-	if (!profile_load(path, NULL, &listener, &profile, &unreadable) || !profile->process_count || !profile->processes->command_count)
+	if (!profile_load(path, NULL, &listener, &profile, &unreadable) ||
+	    !profile->process_count || !profile->processes->command_count)
 		return NULL;
 	return xstrdup(basename(profile->processes->command[0]));
 }
@@ -59,10 +60,12 @@ static bool find_newest_pair(struct sides *sides, struct error *err)
 	if (sides->found[SIDE_OLD])
 		return true;
 	if (wanted)
-		fail(err, "%s is the only run of %s, and diff needs two", sides->found[SIDE_NEW], wanted);
+		fail(err, "%s is the only run of %s, and diff needs two", sides->found[SIDE_NEW],
+		     wanted);
 	else
 		fail(err, "there are no runs in " RUNS_DIRECTORY " to compare");
-	return fail_hint(err, "run the program before and after a change, or name two profiles: instprof diff OLD NEW");
+	return fail_hint(err, "run the program before and after a change, or name two profiles: "
+	                      "instprof diff OLD NEW");
 }
 
 static bool choose_sides(const struct invocation *inv, struct sides *sides, struct error *err)
@@ -71,48 +74,60 @@ static bool choose_sides(const struct invocation *inv, struct sides *sides, stru
 	sides->of[SIDE_NEW] = option_values(inv, "new");
 	if (sides->of[SIDE_OLD].count || sides->of[SIDE_NEW].count) {
 		if (inv->operand_count)
-			return fail_usage(err, "'%s' needs --old or --new before it, like the other profiles", inv->operands[0]);
-		return (sides->of[SIDE_OLD].count && sides->of[SIDE_NEW].count) || fail_usage(err, "--old and --new go together");
+			return fail_usage(
+			        err, "'%s' needs --old or --new before it, like the other profiles",
+			        inv->operands[0]);
+		return (sides->of[SIDE_OLD].count && sides->of[SIDE_NEW].count) ||
+		       fail_usage(err, "--old and --new go together");
 	}
 	if (inv->operand_count > SIDES)
-		return fail_usage(err, "diff takes two profiles; for more, put --old or --new before each");
+		return fail_usage(
+		        err, "diff takes two profiles; for more, put --old or --new before each");
 	if (inv->operand_count == 0 && !find_newest_pair(sides, err))
 		return false;
 	if (inv->operand_count == 1 && !trace_locate(NULL, &sides->found[SIDE_NEW], err))
 		return false;
 	for (enum side side = 0; side < SIDES; side++)
-		*ARRAY_PUSH(sides->of[side]) = side < inv->operand_count ? inv->operands[side] : sides->found[side];
+		*ARRAY_PUSH(sides->of[side]) =
+		        side < inv->operand_count ? inv->operands[side] : sides->found[side];
 	return true;
 }
 
 /* One run at a time, so memory does not grow with their number. `flame` may be NULL. */
-static bool read_runs(const struct invocation *inv, const struct sides *sides, struct comparison *comparison, struct flame *flame, struct error *err)
+static bool read_runs(const struct invocation *inv, const struct sides *sides,
+                      struct comparison *comparison, struct flame *flame, struct error *err)
 {
 	for (enum side side = 0; side < SIDES; side++) {
 		for (size_t i = 0; i < sides->of[side].count; i++) {
-			struct load_request request = {.argument = sides->of[side].items[i], .quiet = true};
+			struct load_request request = {.argument = sides->of[side].items[i],
+			                               .quiet = true};
 			CLEANUP(profile_cleanup) struct profile *profile = NULL;
 			if (!command_load_with(inv, &request, &profile, err))
 				return false;
 			struct view view = command_view(inv, profile, ROWS);
 			comparison_add(comparison, side, &view);
 			if (flame)
-				flame_add_profile(flame, profile, side == SIDE_OLD ? FLAME_OLD : FLAME_NEW, sides->of[side].count);
+				flame_add_profile(flame, profile,
+				                  side == SIDE_OLD ? FLAME_OLD : FLAME_NEW,
+				                  sides->of[side].count);
 		}
 	}
 	for (size_t i = 0; i < comparison->functions.count; i++) {
 		if (comparison->functions.items[i].selected)
 			return true;
 	}
-	return !inv->functions.count || fail(err, "no function in these runs matches '%s'", inv->functions.items[0]);
+	return !inv->functions.count ||
+	       fail(err, "no function in these runs matches '%s'", inv->functions.items[0]);
 }
 
-static bool grew_too_much(const struct comparison *comparison, const struct compared *row, const char *name, double percent)
+static bool grew_too_much(const struct comparison *comparison, const struct compared *row,
+                          const char *name, double percent)
 {
 	struct change change = comparison_change(comparison, row, MEASURE_INCLUSIVE);
 	if (change.noise || (double)change.amount <= (double)change.mean[SIDE_OLD] * percent / 100)
 		return false;
-	print_note("regression: %s went from %s to %s, more than %g%% up", name, format_duration(change.mean[SIDE_OLD]).text,
+	print_note("regression: %s went from %s to %s, more than %g%% up", name,
+	           format_duration(change.mean[SIDE_OLD]).text,
 	           format_duration(change.mean[SIDE_NEW]).text, percent);
 	return true;
 }
@@ -137,13 +152,17 @@ static bool run_diff(struct invocation *inv, struct error *err)
 {
 	bool drawing = strcmp(option_text(inv, "format", "text"), "svg") == 0;
 	if (drawing && (inv->json || inv->cpu_time))
-		return fail_usage(err, "--format svg does not go with %s", inv->json ? "--json" : "--time cpu");
+		return fail_usage(err, "--format svg does not go with %s",
+		                  inv->json ? "--json" : "--time cpu");
 	CLEANUP(sides_cleanup) struct sides sides = {0};
 	if (!choose_sides(inv, &sides, err))
 		return false;
 
-	CLEANUP(free_cleanup) char *title = xasprintf("From %s to %s", sides.of[SIDE_OLD].items[0], sides.of[SIDE_NEW].items[0]);
-	CLEANUP(flame_cleanup) struct flame *flame = drawing ? flame_create(title, FLAME_NANOSECONDS) : NULL;
+	CLEANUP(free_cleanup)
+	char *title = xasprintf("From %s to %s", sides.of[SIDE_OLD].items[0],
+	                        sides.of[SIDE_NEW].items[0]);
+	CLEANUP(flame_cleanup)
+	struct flame *flame = drawing ? flame_create(title, FLAME_NANOSECONDS) : NULL;
 	CLEANUP(comparison_cleanup) struct comparison comparison = {0};
 	if (!read_runs(inv, &sides, &comparison, flame, err))
 		return false;
@@ -167,31 +186,47 @@ static bool run_diff(struct invocation *inv, struct error *err)
 }
 
 const struct command diff_command = {
-	.name = "diff",
-	.summary = "compare runs: what got faster, what got slower",
-	.usage = "[OPTIONS] [OLD [NEW]]",
-	.description = "Shows each function's change in time and in calls, largest first; faster is negative. "
-	               "Functions are matched by signature and file, so the runs may come from different builds.\n"
-	               "OLD and NEW are run numbers or directories. NEW defaults to the newest run, and with neither "
-	               "the newest two runs of the same program are compared. With several runs a side the means are "
-	               "compared, and changes that a t-test at 95% cannot tell from noise are marked.",
-	.examples = (const struct example[]){
-		{"instprof diff", "what the last edit did"},
-		{"instprof diff --old 1 --old 2 --old 3 --new 4 --new 5 --new 6", "the same, telling change from noise"},
-		{"instprof diff --fail-over 10% baseline current", "fail a CI job that got more than 10% slower"},
-		{"instprof diff --format svg -o diff.svg", "a differential flame graph"},
-		{0},
-	},
-	.operands = OPERANDS_PROFILES,
-	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
-	.sort_keys = CHOICES("exclusive", "inclusive", "calls"), /* In the order of enum measure. */
-	.options = (const struct option_row[]){
-		{"old", 0, OPTION_DIRECTORY, "PROFILE", .help = "a run from before the change; repeatable"},
-		{"new", 0, OPTION_DIRECTORY, "PROFILE", .help = "a run from after it; repeatable"},
-		{"fail-over", 0, OPTION_PERCENT, "PERCENT", .help = "exit 3 if the total time, or with -f a matching function's inclusive time, grew by more than this and beyond noise"},
-		{"format", 0, OPTION_CHOICE, "FORMAT", .help = "a table, or a differential flame graph", .choices = CHOICES("text", "svg")},
-		{0},
-	},
-	.paged = true,
-	.run = run_diff,
+        .name = "diff",
+        .summary = "compare runs: what got faster, what got slower",
+        .usage = "[OPTIONS] [OLD [NEW]]",
+        .description =
+                "Shows each function's change in time and in calls, largest first; faster is "
+                "negative. "
+                "Functions are matched by signature and file, so the runs may come from different "
+                "builds.\n"
+                "OLD and NEW are run numbers or directories. NEW defaults to the newest run, and "
+                "with neither "
+                "the newest two runs of the same program are compared. With several runs a side "
+                "the means are "
+                "compared, and changes that a t-test at 95% cannot tell from noise are marked.",
+        .examples =
+                (const struct example[]){
+                        {"instprof diff", "what the last edit did"},
+                        {"instprof diff --old 1 --old 2 --old 3 --new 4 --new 5 --new 6",
+                         "the same, telling change from noise"},
+                        {"instprof diff --fail-over 10% baseline current",
+                         "fail a CI job that got more than 10% slower"},
+                        {"instprof diff --format svg -o diff.svg", "a differential flame graph"},
+                        {0},
+                },
+        .operands = OPERANDS_PROFILES,
+        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME |
+                  SHARED_JSON | SHARED_OUTPUT,
+        .sort_keys = CHOICES("exclusive", "inclusive", "calls"), /* In the order of enum measure. */
+        .options =
+                (const struct option_row[]){
+                        {"old", 0, OPTION_DIRECTORY, "PROFILE",
+                         .help = "a run from before the change; repeatable"},
+                        {"new", 0, OPTION_DIRECTORY, "PROFILE",
+                         .help = "a run from after it; repeatable"},
+                        {"fail-over", 0, OPTION_PERCENT, "PERCENT",
+                         .help = "exit 3 if the total time, or with -f a matching function's "
+                                 "inclusive time, grew by more than this and beyond noise"},
+                        {"format", 0, OPTION_CHOICE, "FORMAT",
+                         .help = "a table, or a differential flame graph",
+                         .choices = CHOICES("text", "svg")},
+                        {0},
+                },
+        .paged = true,
+        .run = run_diff,
 };

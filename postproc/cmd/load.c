@@ -29,21 +29,31 @@ void command_start_pager(const struct invocation *inv)
 		pager_start();
 }
 
-static bool read_profile(const struct invocation *inv, const struct load_request *request,
-                         const char *path, struct profile **out, struct error *err)
+struct profile_options command_profile_options(const struct invocation *inv)
 {
-	CLEANUP(free_cleanup) char *threads = comma_separated(&inv->threads);
-	CLEANUP(free_cleanup) char *processes = comma_separated(&inv->processes);
-	struct profile_options options = {
-	        .thread = threads,
-	        .process = processes,
+	return (struct profile_options){
+	        .thread = comma_separated(&inv->threads),
+	        .process = comma_separated(&inv->processes),
 	        .from_ns = inv->from_ns,
 	        .to_ns = inv->to_ns == UINT64_MAX ? 0 : inv->to_ns,
 	        .hide = {inv->hidden.items, inv->hidden.count},
 	        .raw = inv->raw,
-	        .thread_nodes = request->thread_nodes,
-	        .progress = show_progress,
 	};
+}
+
+void command_profile_options_cleanup(struct profile_options *options)
+{
+	free((char *)options->thread);
+	free((char *)options->process);
+}
+
+static bool read_profile(const struct invocation *inv, const struct load_request *request,
+                         const char *path, struct profile **out, struct error *err)
+{
+	CLEANUP(command_profile_options_cleanup)
+	struct profile_options options = command_profile_options(inv);
+	options.thread_nodes = request->thread_nodes;
+	options.progress = show_progress;
 	if (request->streaming)
 		command_start_pager(inv);
 	if (!request->streaming || !terminal_columns(inv->out))

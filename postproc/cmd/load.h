@@ -35,3 +35,7 @@ struct view command_view(const struct invocation *inv, const struct profile *pro
 /* Fails if -f was given and matches none of the profile's functions. */
 bool command_require_functions(const struct invocation *inv, const struct profile *profile,
                                struct error *err);
+
+/* The shared options, for a command that opens the profile itself. */
+struct profile_options command_profile_options(const struct invocation *inv);
+void command_profile_options_cleanup(struct profile_options *options);

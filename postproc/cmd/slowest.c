@@ -14,11 +14,14 @@ static bool explain_untimed(const struct view *view, uint64_t seen, struct error
 	for (uint32_t i = 0; i < view->profile->function_count; i++)
 		untimed += view_selects(view, i) ? view->profile->functions[i].untimed_calls : 0;
 	if (untimed && !seen) {
-		fail(err, "the calls of '%s' were only counted, so none has a duration", view->patterns[0]);
+		fail(err, "the calls of '%s' were only counted, so none has a duration",
+		     view->patterns[0]);
 		return fail_hint(err, "record without --lean");
 	}
 	if (untimed)
-		print_warning("%s of the calls were only counted (--lean), so slower ones may be missing", format_count(untimed).text);
+		print_warning(
+		        "%s of the calls were only counted (--lean), so slower ones may be missing",
+		        format_count(untimed).text);
 	return true;
 }
 
@@ -26,13 +29,19 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 {
 	if (!inv->functions.count) {
 		fail_usage(err, "slowest needs a function: -f NAME");
-		return fail_hint(err, "'instprof report --percentiles' shows which functions have slow calls");
+		return fail_hint(
+		        err,
+		        "'instprof report --percentiles' shows which functions have slow calls");
 	}
-	CLEANUP(slow_calls_cleanup) struct slow_calls *search = slow_calls_create(inv->functions.items, inv->functions.count, command_limit(inv, CALLS_SHOWN), inv->cpu_time);
+	CLEANUP(slow_calls_cleanup)
+	struct slow_calls *search =
+	        slow_calls_create(inv->functions.items, inv->functions.count,
+	                          command_limit(inv, CALLS_SHOWN), inv->cpu_time);
 	struct replay_listener listener = slow_calls_listener(search);
 	struct load_request request = {.listener = &listener, .needs_events = true};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
-	if (!command_load_with(inv, &request, &profile, err) || !command_require_functions(inv, profile, err))
+	if (!command_load_with(inv, &request, &profile, err) ||
+	    !command_require_functions(inv, profile, err))
 		return false;
 
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, CALLS_SHOWN);
@@ -49,18 +58,24 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 }
 
 const struct command slowest_command = {
-	.name = "slowest",
-	.summary = "find a function's slowest calls, and what made them slow",
-	.usage = "-f PATTERN [OPTIONS] [PROFILE]",
-	.description = "For each call: when it began, on which thread and by what path, how long it was off the CPU, "
-	               "and its callees' time beside that in a typical (median) call. A call is labelled with "
-	               "the text that it, or else a call around or inside it, gave to instprof_tag().",
-	.examples = (const struct example[]){
-		{"instprof slowest -f handle_request", "the five slowest requests"},
-		{"instprof slowest -f draw_frame --time cpu --limit 20", "the twenty that computed longest"},
-		{0},
-	},
-	.shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON | SHARED_OUTPUT,
-	.paged = true,
-	.run = run_slowest,
+        .name = "slowest",
+        .summary = "find a function's slowest calls, and what made them slow",
+        .usage = "-f PATTERN [OPTIONS] [PROFILE]",
+        .description =
+                "For each call: when it began, on which thread and by what path, how long it was "
+                "off the CPU, "
+                "and its callees' time beside that in a typical (median) call. A call is labelled "
+                "with "
+                "the text that it, or else a call around or inside it, gave to instprof_tag().",
+        .examples =
+                (const struct example[]){
+                        {"instprof slowest -f handle_request", "the five slowest requests"},
+                        {"instprof slowest -f draw_frame --time cpu --limit 20",
+                         "the twenty that computed longest"},
+                        {0},
+                },
+        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON |
+                  SHARED_OUTPUT,
+        .paged = true,
+        .run = run_slowest,
 };

@@ -50,7 +50,8 @@ static bool file_wanted(const struct annotation_request *request, const char *fi
 {
 	bool wanted = request->file_count == 0;
 	for (size_t i = 0; file && i < request->file_count; i++)
-		wanted |= glob_covers_path((struct glob){request->files[i], strlen(request->files[i])}, file);
+		wanted |= glob_covers_path(
+		        (struct glob){request->files[i], strlen(request->files[i])}, file);
 	return wanted && file && line;
 }
 
@@ -68,7 +69,8 @@ static int compare_remarks(const void *left, const void *right)
 	return (a->function > b->function) - (a->function < b->function);
 }
 
-static void gather_remarks(const struct view *view, const struct annotation_request *request, struct annotations *annotations)
+static void gather_remarks(const struct view *view, const struct annotation_request *request,
+                           struct annotations *annotations)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(ranking_cleanup) struct ranking ranking = view_rank_functions(view);
@@ -80,15 +82,23 @@ static void gather_remarks(const struct view *view, const struct annotation_requ
 			continue;
 		shown[id] = annotations->remarks.count < view->limit;
 		if (shown[id])
-			*ARRAY_PUSH(annotations->remarks) = (struct remark){function->file, function->line, id, false, function->totals};
+			*ARRAY_PUSH(annotations->remarks) = (struct remark){
+			        function->file, function->line, id, false, function->totals};
 		else
 			annotations->left_out++;
 	}
 	/* The calls that the shown functions make; with -f also the lines that call them. */
 	for (size_t i = 0; i < profile->call_site_count; i++) {
 		const struct profile_call_site *site = &profile->call_sites[i];
-		if (site->caller != PROFILE_NONE && (shown[site->caller] || (view->pattern_count && shown[site->callee])) && file_wanted(request, site->file, site->line))
-			*ARRAY_PUSH(annotations->remarks) = (struct remark){site->file, site->line, site->callee, true, {.calls = site->calls, .inclusive_ns = site->inclusive_ns}};
+		if (site->caller != PROFILE_NONE &&
+		    (shown[site->caller] || (view->pattern_count && shown[site->callee])) &&
+		    file_wanted(request, site->file, site->line))
+			*ARRAY_PUSH(annotations->remarks) = (struct remark){
+			        site->file,
+			        site->line,
+			        site->callee,
+			        true,
+			        {.calls = site->calls, .inclusive_ns = site->inclusive_ns}};
 	}
 }
 
@@ -107,7 +117,8 @@ static void sort_and_merge(struct annotations *annotations)
 	annotations->remarks.count = last + 1;
 }
 
-static void split_into_files(const struct view *view, const struct annotation_request *request, struct annotations *annotations)
+static void split_into_files(const struct view *view, const struct annotation_request *request,
+                             struct annotations *annotations)
 {
 	struct annotated_file *file = NULL;
 	struct ranked *place = NULL;
@@ -118,7 +129,8 @@ static void split_into_files(const struct view *view, const struct annotation_re
 			*place = (struct ranked){annotations->files.count, 0, remark->file};
 			file = ARRAY_PUSH(annotations->files);
 			file->remarks = remark;
-			file->path = source_map_apply(request->source_map, request->source_map_count, remark->file);
+			file->path = source_map_apply(request->source_map,
+			                              request->source_map_count, remark->file);
 		}
 		file->count++;
 		place->value += remark->is_call ? 0 : view_measure(view, &remark->totals);
@@ -136,9 +148,12 @@ static void read_file(const struct profile *profile, struct annotated_file *file
 	}
 	for (size_t i = 0; i < file->count && !file->newer; i++) {
 		uint32_t module = profile->functions[file->remarks[i].function].module;
-		file->newer = !file->remarks[i].is_call && module < profile->module_count && source_is_newer(&file->source, profile->modules[module].mtime);
+		file->newer = !file->remarks[i].is_call && module < profile->module_count &&
+		              source_is_newer(&file->source, profile->modules[module].mtime);
 		if (file->newer)
-			print_warning("%s is newer than %s, so the figures may stand beside the wrong lines", file->path, profile->modules[module].name);
+			print_warning("%s is newer than %s, so the figures may stand beside the "
+			              "wrong lines",
+			              file->path, profile->modules[module].name);
 	}
 }
 
@@ -159,14 +174,16 @@ static char *expand_tabs(const char *line)
 	return text_fit(expanded, LONGEST_LINE);
 }
 
-static void add_source(struct table *table, const struct annotated_file *file, size_t line, enum style style, const char *mark)
+static void add_source(struct table *table, const struct annotated_file *file, size_t line,
+                       enum style style, const char *mark)
 {
 	CLEANUP(free_cleanup) char *text = expand_tabs(file->source.lines.items[line - 1]);
 	table_styled(table, STYLE_DIM, "%zu", line);
 	table_styled(table, style, "%s%s", text, mark);
 }
 
-static void add_plain_lines(struct table *table, const struct annotated_file *file, size_t first, size_t end)
+static void add_plain_lines(struct table *table, const struct annotated_file *file, size_t first,
+                            size_t end)
 {
 	for (size_t line = first; line < end; line++) {
 		table_skip(table, 3);
@@ -176,7 +193,8 @@ static void add_plain_lines(struct table *table, const struct annotated_file *fi
 
 /* The lines between two that have figures. `before` is 0 at the top; `after` is past the last
  * line at the bottom. */
-static void add_gap(struct table *table, const struct annotated_file *file, size_t before, size_t after, size_t context)
+static void add_gap(struct table *table, const struct annotated_file *file, size_t before,
+                    size_t after, size_t context)
 {
 	size_t end = MIN(after, file->source.lines.count + 1);
 	if (before + 1 >= end)
@@ -201,12 +219,14 @@ static void add_figures(struct view *view, struct table *table, const struct rem
 	if (remark->is_call)
 		table_skip(table, 1);
 	else
-		view_time_cell(view, table, remark->function, view_exclusive_ns(view, &remark->totals));
+		view_time_cell(view, table, remark->function,
+		               view_exclusive_ns(view, &remark->totals));
 	view_time_cell(view, table, remark->function, view_inclusive_ns(view, &remark->totals));
 }
 
 /* A lone definition has its figures on the line itself. Anything else gets named rows below. */
-static void add_line(struct view *view, struct table *table, const struct annotated_file *file, const struct remark *remarks, size_t count)
+static void add_line(struct view *view, struct table *table, const struct annotated_file *file,
+                     const struct remark *remarks, size_t count)
 {
 	size_t line = remarks->line;
 	bool has_text = line <= file->source.lines.count;
@@ -216,22 +236,27 @@ static void add_line(struct view *view, struct table *table, const struct annota
 	else if (has_text)
 		table_skip(table, 3);
 	if (has_text)
-		add_source(table, file, line, remarks->is_call ? STYLE_PLAIN : STYLE_BOLD, lone ? view_name_mark(view, remarks->function) : "");
+		add_source(table, file, line, remarks->is_call ? STYLE_PLAIN : STYLE_BOLD,
+		           lone ? view_name_mark(view, remarks->function) : "");
 	for (size_t i = lone; i < count; i++) {
 		add_figures(view, table, &remarks[i]);
 		table_text(table, has_text ? "" : format_count(line).text);
-		table_styled(table, STYLE_NAME, "    %s %s%s", remarks[i].is_call ? "->" : "=", view->labels.of[remarks[i].function], view_name_mark(view, remarks[i].function));
+		table_styled(table, STYLE_NAME, "    %s %s%s", remarks[i].is_call ? "->" : "=",
+		             view->labels.of[remarks[i].function],
+		             view_name_mark(view, remarks[i].function));
 	}
 }
 
-static void print_file(struct view *view, const struct annotation_request *request, const struct annotated_file *file)
+static void print_file(struct view *view, const struct annotation_request *request,
+                       const struct annotated_file *file)
 {
 	static const char *const figures[] = {"calls", "exclusive", "inclusive", "line"};
 	CLEANUP(table_cleanup) struct table *table = table_create();
 	for (size_t i = 0; i < COUNT_OF(figures); i++)
 		table_column(table, figures[i], ALIGN_RIGHT);
 	table_column(table, "", ALIGN_LEFT);
-	size_t context = file->source.lines.count <= request->whole_file_lines ? SIZE_MAX : request->context;
+	size_t context =
+	        file->source.lines.count <= request->whole_file_lines ? SIZE_MAX : request->context;
 	size_t previous = 0;
 	for (size_t start = 0, end = 0; start < file->count; start = end) {
 		uint32_t line = file->remarks[start].line;
@@ -242,11 +267,15 @@ static void print_file(struct view *view, const struct annotation_request *reque
 		previous = line;
 	}
 	add_gap(table, file, previous, SIZE_MAX, context);
-	styled_line(view->out, STYLE_BOLD, "%s%s", file->path, !file->found ? " (not found)" : file->newer ? " (newer than the binary)" : "");
+	styled_line(view->out, STYLE_BOLD, "%s%s", file->path,
+	            !file->found  ? " (not found)"
+	            : file->newer ? " (newer than the binary)"
+	                          : "");
 	table_print(table, view->out);
 }
 
-static void json_file(struct json *json, const struct profile *profile, const struct annotated_file *file)
+static void json_file(struct json *json, const struct profile *profile,
+                      const struct annotated_file *file)
 {
 	json_begin_object(json, NULL);
 	json_string(json, "file", file->remarks->file);
@@ -255,7 +284,8 @@ static void json_file(struct json *json, const struct profile *profile, const st
 	json_bool(json, "newer", file->newer);
 	for (int calls = 0; calls <= 1; calls++) {
 		json_begin_array(json, calls ? "call_sites" : "functions");
-		for (const struct remark *remark = file->remarks; remark < file->remarks + file->count; remark++) {
+		for (const struct remark *remark = file->remarks;
+		     remark < file->remarks + file->count; remark++) {
 			if (remark->is_call != calls)
 				continue;
 			json_begin_object(json, NULL);
@@ -271,7 +301,10 @@ static void json_file(struct json *json, const struct profile *profile, const st
 				json_totals(json, &remark->totals);
 			}
 			json_bool(json, "timed", profile->functions[remark->function].timed);
-			json_string(json, "text", remark->line <= file->source.lines.count ? file->source.lines.items[remark->line - 1] : NULL);
+			json_string(json, "text",
+			            remark->line <= file->source.lines.count
+			                    ? file->source.lines.items[remark->line - 1]
+			                    : NULL);
 			json_end_object(json);
 		}
 		json_end_array(json);
@@ -283,21 +316,28 @@ static void print_footer(const struct view *view, const struct annotations *anno
 {
 	putc('\n', view->out);
 	if (annotations->left_out)
-		styled_line(view->out, STYLE_DIM, "%s lighter function%s no figures here (-f NAME or --file picks; --limit 0 shows all)",
-		            format_count(annotations->left_out).text, annotations->left_out == 1 ? " has" : "s have");
+		styled_line(view->out, STYLE_DIM,
+		            "%s lighter function%s no figures here (-f NAME or --file picks; "
+		            "--limit 0 shows all)",
+		            format_count(annotations->left_out).text,
+		            annotations->left_out == 1 ? " has" : "s have");
 	if (view->profile->call_site_count)
 		styled_line(view->out, STYLE_DIM, "-> marks the calls that the line above it made");
 	else
-		styled_line(view->out, STYLE_DIM, "For figures at the lines that make the calls, record with --call-sites");
+		styled_line(
+		        view->out, STYLE_DIM,
+		        "For figures at the lines that make the calls, record with --call-sites");
 	view_print_legend(view);
 }
 
-bool write_annotations(struct view *view, const struct annotation_request *request, struct error *err)
+bool write_annotations(struct view *view, const struct annotation_request *request,
+                       struct error *err)
 {
 	CLEANUP(annotations_cleanup) struct annotations annotations = {0};
 	gather_remarks(view, request, &annotations);
 	if (!annotations.remarks.count && request->file_count) {
-		fail(err, "no function that was called is in a file that matches '%s'", request->files[0]);
+		fail(err, "no function that was called is in a file that matches '%s'",
+		     request->files[0]);
 		return fail_hint(err, "'instprof report --by file' lists the files");
 	}
 	if (!annotations.remarks.count) {
@@ -316,7 +356,8 @@ bool write_annotations(struct view *view, const struct annotation_request *reque
 		print_header(view);
 	}
 	for (size_t i = 0; i < annotations.order.count; i++) {
-		struct annotated_file *file = &annotations.files.items[annotations.order.items[i].id];
+		struct annotated_file *file =
+		        &annotations.files.items[annotations.order.items[i].id];
 		read_file(view->profile, file);
 		if (request->json) {
 			json_file(&json, view->profile, file);

@@ -14,4 +14,5 @@ struct annotation_request {
 
 /* Covers the first view->limit functions. Warns of sources that are missing or newer than the
  * binary, and fails if no function has a source file. */
-bool write_annotations(struct view *view, const struct annotation_request *request, struct error *err);
+bool write_annotations(struct view *view, const struct annotation_request *request,
+                       struct error *err);

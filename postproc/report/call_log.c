@@ -52,7 +52,8 @@ struct call_log *call_log_create(const struct call_log_request *request)
 {
 	struct call_log *log = xcalloc(1, sizeof(*log));
 	log->request = *request;
-	log->selection = (struct selection){.patterns = request->patterns, .pattern_count = request->pattern_count};
+	log->selection = (struct selection){.patterns = request->patterns,
+	                                    .pattern_count = request->pattern_count};
 	log->thread = PROFILE_NONE;
 	log->label_width = label_width(request->out, FIGURE_COLUMNS);
 	log->json.out = request->out;
@@ -121,7 +122,8 @@ static void print_thread(struct call_log *log, const struct profile *profile, ui
 		styled_line(out, STYLE_BOLD, "%14s  %8s  %s", "start (s)", "duration", "call");
 	else
 		putc('\n', out);
-	styled_line(out, STYLE_NAME, "thread %d (%s) of process %d", thread->tid, thread->name, profile->processes[thread->process].pid);
+	styled_line(out, STYLE_NAME, "thread %d (%s) of process %d", thread->tid, thread->name,
+	            profile->processes[thread->process].pid);
 	log->thread = id;
 }
 
@@ -133,11 +135,15 @@ static bool take_row(struct call_log *log)
 }
 
 /* `frame` is NULL on a closing line, and `call` on an opening one. */
-static void print_margin(FILE *out, const struct frame *frame, const struct replay_call *call, size_t level)
+static void print_margin(FILE *out, const struct frame *frame, const struct replay_call *call,
+                         size_t level)
 {
 	if (frame)
-		fprintf(out, "%4" PRIu64 ".%09" PRIu64, frame->start_ns / NS_PER_SECOND, frame->start_ns % NS_PER_SECOND);
-	fprintf(out, "%*s  %*s", frame ? 10 : 24, call ? format_duration(call->duration_ns).text : "", 2 * (int)MIN(level, DEEPEST_INDENT), "");
+		fprintf(out, "%4" PRIu64 ".%09" PRIu64, frame->start_ns / NS_PER_SECOND,
+		        frame->start_ns % NS_PER_SECOND);
+	fprintf(out, "%*s  %*s", frame ? 10 : 24,
+	        call ? format_duration(call->duration_ns).text : "",
+	        2 * (int)MIN(level, DEEPEST_INDENT), "");
 	if (level > DEEPEST_INDENT)
 		fprintf(out, "[%zu] ", level + 1);
 }
@@ -147,13 +153,15 @@ static void print_remarks(FILE *out, const struct frame *frame, const struct rep
 	if (frame->tag)
 		styled_printf(out, STYLE_NAME, "  \"%s\"", frame->tag);
 	if (call->off_cpu_ns > call->duration_ns / 10)
-		styled_printf(out, STYLE_WARN, "  (%s off the CPU)", format_duration(call->off_cpu_ns).text);
+		styled_printf(out, STYLE_WARN, "  (%s off the CPU)",
+		              format_duration(call->off_cpu_ns).text);
 	if (call->suspended || call->unfinished)
 		styled_put(out, STYLE_DIM, call->suspended ? "  (suspended)" : "  (still open)");
 	putc('\n', out);
 }
 
-static void print_name(struct call_log *log, const struct profile *profile, const struct frame *frame, const char *ending)
+static void print_name(struct call_log *log, const struct profile *profile,
+                       const struct frame *frame, const char *ending)
 {
 	fputs(label_of(log, profile, frame->function), log->request.out);
 	fputs(ending, log->request.out);
@@ -161,7 +169,8 @@ static void print_name(struct call_log *log, const struct profile *profile, cons
 		styled_put(log->request.out, STYLE_DIM, "  (continued)");
 }
 
-static bool print_call(struct call_log *log, const struct profile *profile, const struct replay_call *call, size_t level)
+static bool print_call(struct call_log *log, const struct profile *profile,
+                       const struct replay_call *call, size_t level)
 {
 	FILE *out = log->request.out;
 	const struct frame *frames = log->frames.items;
@@ -196,7 +205,8 @@ static void begin_json(struct call_log *log)
 	json_begin_array(&log->json, "calls");
 }
 
-static bool json_call(struct call_log *log, const struct profile *profile, const struct replay_call *call, size_t level)
+static bool json_call(struct call_log *log, const struct profile *profile,
+                      const struct replay_call *call, size_t level)
 {
 	struct json *json = &log->json;
 	if (!take_row(log))
@@ -222,8 +232,10 @@ static bool json_call(struct call_log *log, const struct profile *profile, const
 static bool on_enter(void *context, const struct profile *profile, const struct replay_call *call)
 {
 	struct call_log *log = context;
-	if (log->frames.count || !log->selection.pattern_count || selection_has(&log->selection, profile, call->function))
-		*ARRAY_PUSH(log->frames) = (struct frame){call->function, call->start_ns, call->inherited, NULL};
+	if (log->frames.count || !log->selection.pattern_count ||
+	    selection_has(&log->selection, profile, call->function))
+		*ARRAY_PUSH(log->frames) =
+		        (struct frame){call->function, call->start_ns, call->inherited, NULL};
 	return true;
 }
 
@@ -233,8 +245,10 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	if (!log->frames.count)
 		return true;
 	size_t level = log->frames.count - 1;
-	bool shown = log->opened > level || (level < log->request.depth && call->duration_ns >= log->request.min_ns);
-	bool going_on = !shown || (log->request.json ? json_call : print_call)(log, profile, call, level);
+	bool shown = log->opened > level ||
+	             (level < log->request.depth && call->duration_ns >= log->request.min_ns);
+	bool going_on =
+	        !shown || (log->request.json ? json_call : print_call)(log, profile, call, level);
 	free(log->frames.items[level].tag);
 	log->frames.count = level;
 	log->opened = MIN(log->opened, level);
@@ -256,7 +270,8 @@ static bool on_note(void *context, const struct profile *profile, const struct r
 
 struct replay_listener call_log_listener(struct call_log *log)
 {
-	return (struct replay_listener){.context = log, .enter = on_enter, .leave = on_leave, .note = on_note};
+	return (struct replay_listener){
+	        .context = log, .enter = on_enter, .leave = on_leave, .note = on_note};
 }
 
 void call_log_finish(struct call_log *log, const struct profile *profile)
@@ -273,9 +288,12 @@ void call_log_finish(struct call_log *log, const struct profile *profile)
 	if (log->stopped)
 		styled_line(out, STYLE_DIM, "... stopped at --limit %zu", log->request.limit);
 	else if (!log->rows && log->request.min_ns)
-		fprintf(out, "No call took %s or more.\n", format_duration(log->request.min_ns).text);
+		fprintf(out, "No call took %s or more.\n",
+		        format_duration(log->request.min_ns).text);
 	else if (!log->rows)
 		fputs("No calls to show.\n", out);
 	if (profile->lean)
-		styled_line(out, STYLE_DIM, "Calls that were only counted (--lean) are not shown; their time is in their callers.");
+		styled_line(out, STYLE_DIM,
+		            "Calls that were only counted (--lean) are not shown; their time is in "
+		            "their callers.");
 }

@@ -28,9 +28,11 @@ static const char *or_empty(const char *text)
 	return text ? text : "";
 }
 
-static int compare_likeness(const struct name_parts *a, const struct name_parts *b, enum likeness likeness)
+static int compare_likeness(const struct name_parts *a, const struct name_parts *b,
+                            enum likeness likeness)
 {
-	int order = likeness == SAME_NAME_AND_FILE_NAME ? strcmp(a->name, b->name) : strcmp(a->signature, b->signature);
+	int order = likeness == SAME_NAME_AND_FILE_NAME ? strcmp(a->name, b->name)
+	                                                : strcmp(a->signature, b->signature);
 	if (!order && likeness == SAME_FILE_AND_MODULE)
 		order = strcmp(or_empty(a->file), or_empty(b->file));
 	if (!order && likeness != SAME_SIGNATURE)
@@ -51,22 +53,28 @@ static int compare_candidates(const void *left, const void *right, void *likenes
 	if (!order)
 		order = strcmp(or_empty(a->identity->file), or_empty(b->identity->file));
 	if (!order)
-		order = (a->identity->line > b->identity->line) - (a->identity->line < b->identity->line);
+		order = (a->identity->line > b->identity->line) -
+		        (a->identity->line < b->identity->line);
 	return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
 /* Pairs off each set of alike candidates that has as many rows as incoming functions, and returns
  * how many candidates are left. Namesakes in one file pair off in order even if some are over. */
-static size_t match_alike(struct candidate *candidates, size_t count, enum likeness likeness, uint32_t *row_of)
+static size_t match_alike(struct candidate *candidates, size_t count, enum likeness likeness,
+                          uint32_t *row_of)
 {
 	qsort_r(candidates, count, sizeof(*candidates), compare_candidates, &likeness);
 	size_t left = 0;
 	for (size_t start = 0, end = 0; start < count; start = end) {
 		size_t rows = 0;
-		for (; end < count && !compare_likeness(candidates[start].identity, candidates[end].identity, likeness); end++)
+		for (; end < count && !compare_likeness(candidates[start].identity,
+		                                        candidates[end].identity, likeness);
+		     end++)
 			rows += !candidates[end].incoming;
 		size_t incoming = end - start - rows;
-		size_t pairs = rows == incoming || likeness == SAME_FILE_AND_MODULE ? MIN(rows, incoming) : 0;
+		size_t pairs = rows == incoming || likeness == SAME_FILE_AND_MODULE
+		                       ? MIN(rows, incoming)
+		                       : 0;
 		for (size_t i = 0; i < pairs; i++)
 			row_of[candidates[start + rows + i].index] = candidates[start + i].index;
 		for (size_t i = 0; i < rows + incoming; i++) {
@@ -81,11 +89,15 @@ static size_t match_alike(struct candidate *candidates, size_t count, enum liken
 static uint32_t *match_functions(const struct comparison *comparison, const struct profile *profile)
 {
 	uint32_t *row_of = xcalloc(profile->function_count, sizeof(uint32_t));
-	CLEANUP(free_cleanup) struct name_parts *identities = xcalloc(profile->function_count, sizeof(*identities));
-	CLEANUP(free_cleanup) struct candidate *candidates = xcalloc(comparison->functions.count + profile->function_count, sizeof(*candidates));
+	CLEANUP(free_cleanup)
+	struct name_parts *identities = xcalloc(profile->function_count, sizeof(*identities));
+	CLEANUP(free_cleanup)
+	struct candidate *candidates =
+	        xcalloc(comparison->functions.count + profile->function_count, sizeof(*candidates));
 	size_t count = 0;
 	for (uint32_t i = 0; i < comparison->functions.count; i++)
-		candidates[count++] = (struct candidate){&comparison->functions.items[i].identity, false, i};
+		candidates[count++] =
+		        (struct candidate){&comparison->functions.items[i].identity, false, i};
 	for (uint32_t i = 0; i < profile->function_count; i++) {
 		identities[i] = function_name_parts(profile, i);
 		candidates[count++] = (struct candidate){&identities[i], true, i};
@@ -107,10 +119,13 @@ static void free_identity(const struct name_parts *identity)
 static void set_identity(struct compared *row, struct name_parts parts)
 {
 	free_identity(&row->identity);
-	row->identity = (struct name_parts){xstrdup(parts.name), xstrdup(parts.signature), parts.file ? xstrdup(parts.file) : NULL, xstrdup(parts.module), parts.line};
+	row->identity = (struct name_parts){xstrdup(parts.name), xstrdup(parts.signature),
+	                                    parts.file ? xstrdup(parts.file) : NULL,
+	                                    xstrdup(parts.module), parts.line};
 }
 
-static void add_figures(struct compared *row, enum side side, const struct view *view, const struct profile_totals *totals)
+static void add_figures(struct compared *row, enum side side, const struct view *view,
+                        const struct profile_totals *totals)
 {
 	row->present[side] = true;
 	struct view measuring = {.cpu_time = view->cpu_time};
@@ -129,7 +144,9 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		const struct profile_function *function = &profile->functions[i];
 		if (function->kind == FUNCTION_FOLDED)
 			continue;
-		struct compared *row = row_of[i] == PROFILE_NONE ? ARRAY_PUSH(comparison->functions) : &comparison->functions.items[row_of[i]];
+		struct compared *row = row_of[i] == PROFILE_NONE
+		                               ? ARRAY_PUSH(comparison->functions)
+		                               : &comparison->functions.items[row_of[i]];
 		set_identity(row, function_name_parts(profile, i));
 		row->selected |= view_selects(view, i);
 		row->counted[side] |= !function->timed || function->untimed_calls;
@@ -139,7 +156,9 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 	*ARRAY_PUSH(comparison->runs[side]) = xstrdup(profile->path);
 	comparison->incomplete |= !profile->complete || profile->running;
 	for (size_t i = 0; i < profile->warning_count; i++)
-		*ARRAY_PUSH(comparison->warnings) = (struct profile_warning){xstrdup(profile->warnings[i].code), xasprintf("%s: %s", profile->path, profile->warnings[i].message)};
+		*ARRAY_PUSH(comparison->warnings) = (struct profile_warning){
+		        xstrdup(profile->warnings[i].code),
+		        xasprintf("%s: %s", profile->path, profile->warnings[i].message)};
 }
 
 void comparison_cleanup(struct comparison *comparison)
@@ -166,7 +185,8 @@ static double critical_t(size_t freedom)
 	return freedom <= COUNT_OF(table) ? table[freedom - 1] : 1.96 + 2.4 / ((double)freedom - 1);
 }
 
-struct change comparison_change(const struct comparison *comparison, const struct compared *row, enum measure measure)
+struct change comparison_change(const struct comparison *comparison, const struct compared *row,
+                                enum measure measure)
 {
 	struct change change = {0};
 	double means[SIDES];
@@ -186,7 +206,8 @@ struct change comparison_change(const struct comparison *comparison, const struc
 	change.judged = runs > SIDES;
 	if (change.judged) {
 		double error = sqrt(deviations / (double)(runs - SIDES) * weights);
-		change.noise = fabs(means[SIDE_NEW] - means[SIDE_OLD]) <= critical_t(runs - SIDES) * error;
+		change.noise =
+		        fabs(means[SIDE_NEW] - means[SIDE_OLD]) <= critical_t(runs - SIDES) * error;
 	}
 	return change;
 }

@@ -2,7 +2,11 @@
 #pragma once
 #include "report/view.h"
 
-enum side { SIDE_OLD, SIDE_NEW, SIDES };
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	SIDES
+};
 
 /* One figure over one side's runs. A run without the function adds zero. */
 struct sample {
@@ -38,7 +42,8 @@ struct change {
 	bool noise;     /* A t-test at 95% cannot tell the two sides apart. */
 };
 
-struct change comparison_change(const struct comparison *comparison, const struct compared *row, enum measure measure);
+struct change comparison_change(const struct comparison *comparison, const struct compared *row,
+                                enum measure measure);
 
 /* Uses the view's out, sort, limit and cpu_time; its profile is NULL. */
 void print_comparison(const struct view *view, const struct comparison *comparison);

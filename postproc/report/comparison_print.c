@@ -17,7 +17,9 @@ static struct ranking rank_changes(const struct view *view, const struct compari
 	for (uint32_t i = 0; i < comparison->functions.count; i++) {
 		const struct compared *row = &comparison->functions.items[i];
 		if (row->selected)
-			*ARRAY_PUSH(ranking) = (struct ranked){i, llabs(comparison_change(comparison, row, view->sort).amount), row->identity.name};
+			*ARRAY_PUSH(ranking) = (struct ranked){
+			        i, llabs(comparison_change(comparison, row, view->sort).amount),
+			        row->identity.name};
 	}
 	ranking_sort(&ranking);
 	return ranking;
@@ -27,7 +29,8 @@ static struct quantity format_ratio(const struct change *change)
 {
 	struct quantity ratio = {""};
 	if (change->mean[SIDE_OLD])
-		snprintf(ratio.text, sizeof(ratio.text), "%+.1f%%", 100.0 * (double)change->amount / (double)change->mean[SIDE_OLD]);
+		snprintf(ratio.text, sizeof(ratio.text), "%+.1f%%",
+		         100.0 * (double)change->amount / (double)change->mean[SIDE_OLD]);
 	return ratio;
 }
 
@@ -44,34 +47,48 @@ static void print_sides(const struct view *view, const struct comparison *compar
 	struct change calls = comparison_change(comparison, &comparison->total, MEASURE_CALLS);
 	for (enum side side = 0; side < SIDES; side++) {
 		size_t runs = comparison->runs[side].count;
-		fprintf(view->out, "%s: %s in %s calls; ", side_names[side], format_duration(time.mean[side]).text, format_count(calls.mean[side]).text);
+		fprintf(view->out, "%s: %s in %s calls; ", side_names[side],
+		        format_duration(time.mean[side]).text, format_count(calls.mean[side]).text);
 		if (runs > 1)
 			fprintf(view->out, "mean of %zu runs: ", runs);
 		for (size_t i = 0; i < runs; i++)
-			text_printf(view->out, "%s%s", i ? ", " : "", comparison->runs[side].items[i]);
+			text_printf(view->out, "%s%s", i ? ", " : "",
+			            comparison->runs[side].items[i]);
 		putc('\n', view->out);
 	}
-	styled_line(view->out, time.noise ? STYLE_BOLD : change_style(&time), "Total %stime %s (%s%s), calls %s", view->cpu_time ? "CPU " : "",
-	            format_duration_change(time.amount).text, format_ratio(&time).text, time.noise ? ", within noise" : "", format_count_change(calls.amount).text);
+	styled_line(view->out, time.noise ? STYLE_BOLD : change_style(&time),
+	            "Total %stime %s (%s%s), calls %s", view->cpu_time ? "CPU " : "",
+	            format_duration_change(time.amount).text, format_ratio(&time).text,
+	            time.noise ? ", within noise" : "", format_count_change(calls.amount).text);
 	if (comparison->incomplete)
-		styled_line(view->out, STYLE_BAD, "Some runs are incomplete, so the changes may mislead");
+		styled_line(view->out, STYLE_BAD,
+		            "Some runs are incomplete, so the changes may mislead");
 	putc('\n', view->out);
 }
 
-static void add_row(const struct view *view, const struct comparison *comparison, struct table *table, const struct compared *row, const char *label)
+static void add_row(const struct view *view, const struct comparison *comparison,
+                    struct table *table, const struct compared *row, const char *label)
 {
-	struct change time = comparison_change(comparison, row, view->sort == MEASURE_CALLS ? MEASURE_EXCLUSIVE : view->sort);
+	struct change time = comparison_change(
+	        comparison, row, view->sort == MEASURE_CALLS ? MEASURE_EXCLUSIVE : view->sort);
 	struct change calls = comparison_change(comparison, row, MEASURE_CALLS);
 	bool counted = row->counted[SIDE_OLD] || row->counted[SIDE_NEW];
-	table_styled(table, change_style(&time), "%s", counted && !time.amount ? "-" : format_duration_change(time.amount).text);
+	table_styled(table, change_style(&time), "%s",
+	             counted && !time.amount ? "-" : format_duration_change(time.amount).text);
 	if (!row->present[SIDE_OLD] || !row->present[SIDE_NEW])
 		table_styled(table, STYLE_BOLD, "%s", row->present[SIDE_NEW] ? "new" : "gone");
 	else
-		table_styled(table, change_style(&time), "%s", time.noise ? "noise" : counted ? "" : format_ratio(&time).text);
+		table_styled(table, change_style(&time), "%s",
+		             time.noise ? "noise"
+		             : counted  ? ""
+		                        : format_ratio(&time).text);
 	for (enum side side = 0; side < SIDES; side++)
-		table_text(table, row->present[side] && (time.mean[side] || !row->counted[side]) ? format_duration(time.mean[side]).text : "-");
+		table_text(table, row->present[side] && (time.mean[side] || !row->counted[side])
+		                          ? format_duration(time.mean[side]).text
+		                          : "-");
 	table_text(table, row->present[SIDE_NEW] ? format_count(calls.mean[SIDE_NEW]).text : "-");
-	table_styled(table, change_style(&calls), "%s", calls.amount ? format_count_change(calls.amount).text : "");
+	table_styled(table, change_style(&calls), "%s",
+	             calls.amount ? format_count_change(calls.amount).text : "");
 	table_cell(table, "%s%s", label, counted ? " (only counted)" : "");
 }
 
@@ -81,7 +98,8 @@ static struct labels label_rows(const struct view *view, const struct comparison
 	CLEANUP(free_cleanup) struct name_parts *parts = xcalloc(count, sizeof(*parts));
 	for (size_t i = 0; i < count; i++)
 		parts[i] = comparison->functions.items[i].identity;
-	return (struct labels){short_names(parts, count, label_width(view->out, FIGURE_COLUMNS)), count};
+	return (struct labels){short_names(parts, count, label_width(view->out, FIGURE_COLUMNS)),
+	                       count};
 }
 
 void print_comparison(const struct view *view, const struct comparison *comparison)
@@ -102,19 +120,28 @@ void print_comparison(const struct view *view, const struct comparison *comparis
 			missing[side] += !row->present[side];
 	}
 	if (ranking.count > view->limit)
-		table_note(table, STYLE_DIM, "... %s smaller changes, %zu of them new and %zu gone (--limit 0 shows all)",
-		           format_count(ranking.count - view->limit).text, missing[SIDE_OLD], missing[SIDE_NEW]);
+		table_note(table, STYLE_DIM,
+		           "... %s smaller changes, %zu of them new and %zu gone (--limit 0 shows "
+		           "all)",
+		           format_count(ranking.count - view->limit).text, missing[SIDE_OLD],
+		           missing[SIDE_NEW]);
 
 	print_sides(view, comparison);
-	styled_line(view->out, STYLE_BOLD, "Largest changes in %s; %s", view_measure_title(view), view->sort == MEASURE_CALLS ? "times are exclusive" : "faster is negative");
+	styled_line(view->out, STYLE_BOLD, "Largest changes in %s; %s", view_measure_title(view),
+	            view->sort == MEASURE_CALLS ? "times are exclusive" : "faster is negative");
 	table_print(table, view->out);
 	if (!comparison_change(comparison, &comparison->total, view->sort).judged)
-		styled_line(view->out, STYLE_DIM, "One run a side cannot tell change from noise: repeat --old and --new for that.");
+		styled_line(view->out, STYLE_DIM,
+		            "One run a side cannot tell change from noise: repeat --old and --new "
+		            "for that.");
 }
 
-static void json_sides(struct json *json, const struct view *view, const struct comparison *comparison, const struct compared *row)
+static void json_sides(struct json *json, const struct view *view,
+                       const struct comparison *comparison, const struct compared *row)
 {
-	static const char *const keys[] = {[MEASURE_EXCLUSIVE] = "exclusive_ns", [MEASURE_INCLUSIVE] = "inclusive_ns", [MEASURE_CALLS] = "calls"};
+	static const char *const keys[] = {[MEASURE_EXCLUSIVE] = "exclusive_ns",
+	                                   [MEASURE_INCLUSIVE] = "inclusive_ns",
+	                                   [MEASURE_CALLS] = "calls"};
 	for (enum side side = 0; side < SIDES; side++) {
 		if (!row->present[side]) {
 			json_null(json, side_names[side]);
@@ -122,7 +149,8 @@ static void json_sides(struct json *json, const struct view *view, const struct 
 		}
 		json_begin_object(json, side_names[side]);
 		for (enum measure measure = 0; measure < COUNT_OF(keys); measure++)
-			json_uint(json, keys[measure], comparison_change(comparison, row, measure).mean[side]);
+			json_uint(json, keys[measure],
+			          comparison_change(comparison, row, measure).mean[side]);
 		json_bool(json, "timed", !row->counted[side]);
 		json_end_object(json);
 	}

@@ -149,7 +149,10 @@ bool selection_has(struct selection *selection, const struct profile *profile, u
 		ARRAY_RESERVE(selection->verdicts, function + 1);
 	signed char *verdict = &selection->verdicts.items[function];
 	if (!*verdict)
-		*verdict = function_matches(&profile->functions[function], selection->patterns, selection->pattern_count) ? 1 : -1;
+		*verdict = function_matches(&profile->functions[function], selection->patterns,
+		                            selection->pattern_count)
+		                   ? 1
+		                   : -1;
 	return *verdict > 0;
 }
 

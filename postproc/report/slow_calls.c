@@ -38,10 +38,12 @@ struct slow_calls {
 	struct part_statistics *statistics;
 };
 
-struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count, size_t limit, bool cpu_time)
+struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count,
+                                     size_t limit, bool cpu_time)
 {
 	struct slow_calls *search = xcalloc(1, sizeof(*search));
-	search->selection = (struct selection){.patterns = patterns, .pattern_count = pattern_count};
+	search->selection =
+	        (struct selection){.patterns = patterns, .pattern_count = pattern_count};
 	search->limit = limit;
 	search->cpu_time = cpu_time;
 	return search;
@@ -108,10 +110,13 @@ static void count_part(struct slow_calls *search, uint32_t function, struct call
 	histogram_add(&statistics->calls, part.calls);
 }
 
-struct call_part slow_calls_typical(const struct slow_calls *search, uint32_t function, uint32_t part)
+struct call_part slow_calls_typical(const struct slow_calls *search, uint32_t function,
+                                    uint32_t part)
 {
-	const struct part_statistics *whole = find_statistics(search, (struct part_key){function, WHOLE_CALL});
-	const struct part_statistics *own = find_statistics(search, (struct part_key){function, part});
+	const struct part_statistics *whole =
+	        find_statistics(search, (struct part_key){function, WHOLE_CALL});
+	const struct part_statistics *own =
+	        find_statistics(search, (struct part_key){function, part});
 	struct call_part typical = {.function = part};
 	if (!whole || !own)
 		return typical;
@@ -137,7 +142,8 @@ static int compare_calls(const void *left, const void *right)
 struct slow_call *slow_calls_sorted(struct slow_calls *search, size_t *count)
 {
 	if (search->kept.count)
-		qsort(search->kept.items, search->kept.count, sizeof(struct slow_call), compare_calls);
+		qsort(search->kept.items, search->kept.count, sizeof(struct slow_call),
+		      compare_calls);
 	keep_only(search, search->limit);
 	*count = search->kept.count;
 	return search->kept.items;
@@ -171,13 +177,15 @@ static void consider(struct slow_calls *search, struct frame *frame, const struc
 	uint64_t callees_ns = 0;
 	for (size_t i = 0; i < frame->parts.count; i++)
 		callees_ns += frame->parts.items[i].ns;
-	add_part(&frame->parts, OWN_TIME, 0, call->duration_ns - MIN(callees_ns, call->duration_ns));
+	add_part(&frame->parts, OWN_TIME, 0,
+	         call->duration_ns - MIN(callees_ns, call->duration_ns));
 	for (size_t i = 0; i < frame->parts.count; i++)
 		count_part(search, call->function, frame->parts.items[i]);
 	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, call->duration_ns});
 	search->seen++;
 
-	uint64_t rank_ns = call->duration_ns - (search->cpu_time ? MIN(call->off_cpu_ns, call->duration_ns) : 0);
+	uint64_t rank_ns = call->duration_ns -
+	                   (search->cpu_time ? MIN(call->off_cpu_ns, call->duration_ns) : 0);
 	if (search->threshold_ns && rank_ns <= search->threshold_ns)
 		return;
 	const char *tag = tag_of(search, frame);
@@ -198,7 +206,8 @@ static bool on_enter(void *context, const struct profile *profile, const struct 
 	struct slow_calls *search = context;
 	struct frame *frame = ARRAY_PUSH(search->frames);
 	frame->tagged_level = search->frames.count > 1 ? frame[-1].tagged_level : 0;
-	frame->watched = !call->inherited && selection_has(&search->selection, profile, call->function);
+	frame->watched =
+	        !call->inherited && selection_has(&search->selection, profile, call->function);
 	frame->start_ns = call->start_ns;
 	return true;
 }
@@ -243,5 +252,6 @@ static bool on_note(void *context, const struct profile *profile, const struct r
 
 struct replay_listener slow_calls_listener(struct slow_calls *search)
 {
-	return (struct replay_listener){.context = search, .enter = on_enter, .leave = on_leave, .note = on_note};
+	return (struct replay_listener){
+	        .context = search, .enter = on_enter, .leave = on_leave, .note = on_note};
 }

@@ -29,7 +29,8 @@ struct slow_call {
 struct slow_calls;
 
 /* Borrows the patterns. `limit` may be SIZE_MAX. */
-struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count, size_t limit, bool cpu_time);
+struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count,
+                                     size_t limit, bool cpu_time);
 void slow_calls_cleanup(struct slow_calls **search);
 struct replay_listener slow_calls_listener(struct slow_calls *search);
 
@@ -38,7 +39,8 @@ struct slow_call *slow_calls_sorted(struct slow_calls *search, size_t *count);
 /* How many calls were compared. */
 uint64_t slow_calls_seen(const struct slow_calls *search);
 /* The medians, over all calls of `function`, of one part's time and calls. */
-struct call_part slow_calls_typical(const struct slow_calls *search, uint32_t function, uint32_t part);
+struct call_part slow_calls_typical(const struct slow_calls *search, uint32_t function,
+                                    uint32_t part);
 
 void print_slow_calls(struct view *view, struct slow_calls *search);
 void json_slow_calls(const struct view *view, struct slow_calls *search);

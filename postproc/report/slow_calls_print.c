@@ -15,7 +15,8 @@ static struct ranking rank_parts(const struct slow_calls *search, const struct s
 	struct ranking ranking = {0};
 	for (uint32_t i = 0; i < slow->parts.count; i++) {
 		const struct call_part *part = &slow->parts.items[i];
-		uint64_t typical_ns = slow_calls_typical(search, slow->call.function, part->function).ns;
+		uint64_t typical_ns =
+		        slow_calls_typical(search, slow->call.function, part->function).ns;
 		/* A lone call is its own median; its parts then rank by time. */
 		uint64_t excess_ns = part->ns - MIN(part->ns, typical_ns - typical_ns / 32);
 		*ARRAY_PUSH(ranking) = (struct ranked){i, excess_ns, ""};
@@ -24,7 +25,8 @@ static struct ranking rank_parts(const struct slow_calls *search, const struct s
 	return ranking;
 }
 
-static void print_parts(const struct view *view, const struct slow_calls *search, const struct slow_call *slow)
+static void print_parts(const struct view *view, const struct slow_calls *search,
+                        const struct slow_call *slow)
 {
 	if (slow->parts.count < 2)
 		return;
@@ -37,7 +39,8 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 	table_column(table, "spent in", ALIGN_LEFT);
 	for (size_t i = 0; i < MIN(ranking.count, PARTS_SHOWN); i++) {
 		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
-		struct call_part typical = slow_calls_typical(search, slow->call.function, part->function);
+		struct call_part typical =
+		        slow_calls_typical(search, slow->call.function, part->function);
 		bool own = part->function == OWN_TIME;
 		table_text(table, format_duration(part->ns).text);
 		table_text(table, own || typical.calls ? format_duration(typical.ns).text : "-");
@@ -52,13 +55,15 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 	table_print(table, view->out);
 }
 
-static void print_call(const struct view *view, const struct slow_calls *search, const struct slow_call *slow, size_t place)
+static void print_call(const struct view *view, const struct slow_calls *search,
+                       const struct slow_call *slow, size_t place)
 {
 	const struct replay_call *call = &slow->call;
 	const struct profile_thread *thread = &view->profile->threads[call->thread];
 	FILE *out = view->out;
 	putc('\n', out);
-	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", place, format_duration(slow->rank_ns).text, view->labels.of[call->function]);
+	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", place, format_duration(slow->rank_ns).text,
+	              view->labels.of[call->function]);
 	if (slow->tag) {
 		CLEANUP(free_cleanup) char *tag = text_fit(slow->tag, TAG_WIDTH);
 		styled_printf(out, STYLE_NAME, "  \"%s\"", tag);
@@ -66,10 +71,14 @@ static void print_call(const struct view *view, const struct slow_calls *search,
 	fputs(call->unfinished ? "  (still open)\n" : "\n", out);
 
 	uint64_t typical_ns = slow_calls_typical(search, call->function, WHOLE_CALL).ns;
-	text_printf(out, "    at %.6fs on thread %d (%s); a typical call takes %s", (double)call->start_ns / 1e9, thread->tid, thread->name, format_duration(typical_ns).text);
+	text_printf(out, "    at %.6fs on thread %d (%s); a typical call takes %s",
+	            (double)call->start_ns / 1e9, thread->tid, thread->name,
+	            format_duration(typical_ns).text);
 	putc('\n', out);
 	if (call->off_cpu_ns)
-		styled_line(out, STYLE_WARN, "    %s off the CPU (%s of its elapsed time)", format_duration(call->off_cpu_ns).text, format_share(call->off_cpu_ns, call->duration_ns).text);
+		styled_line(out, STYLE_WARN, "    %s off the CPU (%s of its elapsed time)",
+		            format_duration(call->off_cpu_ns).text,
+		            format_share(call->off_cpu_ns, call->duration_ns).text);
 	CLEANUP(free_cleanup) char *path = path_text(view->profile, &view->labels, call->node);
 	text_line(out, "    %s", path);
 	print_parts(view, search, slow);
@@ -80,12 +89,15 @@ void print_slow_calls(struct view *view, struct slow_calls *search)
 	size_t count;
 	const struct slow_call *calls = slow_calls_sorted(search, &count);
 	uint64_t seen = slow_calls_seen(search);
-	styled_line(view->out, STYLE_BOLD, "The slowest %zu of %s call%s%s", count, format_count(seen).text, plural(seen), view->cpu_time ? ", by time on a CPU" : "");
+	styled_line(view->out, STYLE_BOLD, "The slowest %zu of %s call%s%s", count,
+	            format_count(seen).text, plural(seen),
+	            view->cpu_time ? ", by time on a CPU" : "");
 	for (size_t i = 0; i < count; i++)
 		print_call(view, search, &calls[i], i + 1);
 }
 
-static void json_callees(struct json *json, const struct view *view, const struct slow_calls *search, const struct slow_call *slow)
+static void json_callees(struct json *json, const struct view *view,
+                         const struct slow_calls *search, const struct slow_call *slow)
 {
 	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow);
 	json_begin_array(json, "callees");
@@ -93,7 +105,8 @@ static void json_callees(struct json *json, const struct view *view, const struc
 		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
 		if (part->function == OWN_TIME)
 			continue;
-		struct call_part typical = slow_calls_typical(search, slow->call.function, part->function);
+		struct call_part typical =
+		        slow_calls_typical(search, slow->call.function, part->function);
 		json_begin_object(json, NULL);
 		json_function(json, view->profile, part->function);
 		json_uint(json, "calls", part->calls);
@@ -121,7 +134,8 @@ void json_slow_calls(const struct view *view, struct slow_calls *search)
 		json_uint(&json, "duration_ns", call->duration_ns);
 		json_uint(&json, "exclusive_ns", call->exclusive_ns);
 		json_uint(&json, "off_cpu_ns", call->off_cpu_ns);
-		json_uint(&json, "typical_ns", slow_calls_typical(search, call->function, WHOLE_CALL).ns);
+		json_uint(&json, "typical_ns",
+		          slow_calls_typical(search, call->function, WHOLE_CALL).ns);
 		json_uint(&json, "start_ns", call->start_ns);
 		json_uint(&json, "thread", call->thread);
 		json_int(&json, "tid", view->profile->threads[call->thread].tid);
