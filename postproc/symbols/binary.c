@@ -15,6 +15,11 @@ enum {
 	UNSIZED_REACH = 16
 };
 
+/* How far a function's opening brace usually is from its name. */
+enum {
+	HEADING_LINES = 3
+};
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 char *build_id_text(const void *bytes, size_t size)
@@ -184,6 +189,11 @@ void binary_load(struct binary *binary, const char *original_path)
 		table = elf_file_symbols(&binary->debug_file, SHT_SYMTAB);
 	}
 	binary->stripped = !table.count;
+	size_t size;
+	CLEANUP(free_cleanup)
+	char *comment = source_lines_section(binary->lines, ".comment", &size);
+	binary->by_clang =
+	        comment && memmem(comment, size, "clang version", strlen("clang version"));
 	index_symbols(binary, table.count ? table : elf_file_symbols(&binary->file, SHT_DYNSYM));
 }
 
@@ -238,7 +248,45 @@ struct source_place binary_place(struct binary *binary, const struct binary_symb
 		start.section_position =
 		        elf_file_section(&binary->file, function->elf.section).sh_offset;
 	CLEANUP(free_cleanup) char *stem = xstrndup(function->elf.name, function->stem_length);
-	return source_lines_of_function(binary->lines, stem, start);
+	struct source_place place = source_lines_of_function(binary->lines, stem, start);
+	if (!binary->by_clang || strncmp(stem, "_ZN", 3) != 0 || function->elf.binding == STB_WEAK)
+		return place;
+
+	/* For a member that clang compiled, libbfd gives the declaration in the class. The first
+	 * instruction shows whether the definition is elsewhere. */
+	struct source_place entry = source_lines_of_entry(binary->lines, start);
+	bool elsewhere = entry.file && (function->elf.binding == STB_GLOBAL ||
+	                                entry.line - place.line > HEADING_LINES);
+	free(elsewhere ? place.file : entry.file);
+	return elsewhere ? entry : place;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+struct source_place binary_code_place(struct binary *binary, uint64_t address)
+{
+	struct source_place place =
+	        source_lines_of_code(binary->lines, (struct code_address){address, 0});
+	const struct binary_symbol *function = binary_symbol_at(&binary->code, address);
+	if (!place.line || !function)
+		return place;
+
+	/* libbfd 2.40 misnames the file with which a DWARF 5 line program starts. Whatever it calls
+	 * the file of a function's first instruction, that is the function's own. */
+	CLEANUP(free_cleanup)
+	char *entry_file = source_lines_of_entry(binary->lines,
+	                                         (struct code_address){function->elf.address, 0})
+	                           .file;
+	char *own_file =
+	        same_text(entry_file, place.file) ? binary_place(binary, function).file : NULL;
+	if (own_file) {
+		free(place.file);
+		place.file = own_file;
+	}
+	return place;
 }
 
 static int compare_stems(const struct binary_symbol *a, const struct binary_symbol *b)

@@ -21,6 +21,7 @@ struct binary {
 	struct elf_file file, debug_file;
 	struct source_lines *lines;
 	bool stripped; /* It has dynamic symbols at most. */
+	bool by_clang; /* Some of it, at least. */
 	/* Sorted by address, with the best name of each address first. */
 	binary_symbols code, data;
 	const struct binary_symbol **code_by_stem; /* Built for the first clone. */
@@ -48,6 +49,8 @@ const struct binary_symbol *binary_exported_function(const struct binary *binary
 const char *binary_import_at(const struct binary *binary, uint64_t address);
 
 struct source_place binary_place(struct binary *binary, const struct binary_symbol *function);
+/* Where an instruction is written. */
+struct source_place binary_code_place(struct binary *binary, uint64_t address);
 /* The symbol that stands for the function of which this one is a clone; else the same one. */
 const struct binary_symbol *binary_source_function(struct binary *binary,
                                                    const struct binary_symbol *function);

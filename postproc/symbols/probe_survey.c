@@ -74,11 +74,7 @@ static void read_linkage(const struct binary *binary, struct probe_survey *surve
 	read_symbol_references(&binary->debug_file, survey);
 	survey->foreign_hooks &= !survey->has_runtime;
 
-	size_t size;
-	CLEANUP(free_cleanup)
-	char *comment = source_lines_section(binary->lines, ".comment", &size);
-	survey->by_clang =
-	        comment && memmem(comment, size, "clang version", strlen("clang version"));
+	survey->by_clang = binary->by_clang;
 }
 
 /* The folder that the runtime in this binary was compiled from, or NULL. */

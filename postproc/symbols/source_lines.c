@@ -17,6 +17,15 @@ struct source_lines {
 	asymbol *query;
 };
 
+/* libbfd 2.46 frees null pools, which crashes the older libiberty that its archive may be linked
+ * with. Only such links call this. */
+extern void __real_objalloc_free(void *pool) __attribute__((weak));
+void __wrap_objalloc_free(void *pool)
+{
+	if (pool)
+		__real_objalloc_free(pool);
+}
+
 /* libbfd complains at length about debug information that it reads well enough. */
 static void ignore_complaint(const char *format, va_list arguments)
 {
@@ -115,7 +124,7 @@ static struct source_place make_place(const char *file, unsigned line)
 {
 	/* gcc's link-time units are named <artificial>, and libbfd has <unknown>. */
 	if (!file || !*file || file[strlen(file) - 1] == '>')
-		return (struct source_place){0};
+		return (struct source_place){NULL, line};
 	char *simple = simplify_path(file);
 	/* `..` after a symbolic link leads elsewhere than the text suggests. */
 	char *real = *file == '/' && strstr(file, "/../") && access(simple, F_OK) != 0
@@ -124,6 +133,32 @@ static struct source_place make_place(const char *file, unsigned line)
 	if (real)
 		free(simple);
 	return (struct source_place){real ? real : simple, line};
+}
+
+static struct source_place look_up_code(struct source_lines *lines, struct code_address code,
+                                        bool outermost)
+{
+	uint64_t offset;
+	asection *section = find_section(lines, code, &offset);
+	const char *file = NULL;
+	const char *function;
+	unsigned line = 0;
+	if (!section ||
+	    !bfd_find_nearest_line(lines->file, section, NULL, offset, &file, &function, &line))
+		return (struct source_place){0};
+	while (outermost && bfd_find_inliner_info(lines->file, &file, &function, &line))
+		continue;
+	return make_place(file, line);
+}
+
+struct source_place source_lines_of_code(struct source_lines *lines, struct code_address code)
+{
+	return look_up_code(lines, code, false);
+}
+
+struct source_place source_lines_of_entry(struct source_lines *lines, struct code_address start)
+{
+	return look_up_code(lines, start, true);
 }
 
 struct source_place source_lines_of_function(struct source_lines *lines, const char *symbol,
@@ -141,27 +176,8 @@ struct source_place source_lines_of_function(struct source_lines *lines, const c
 	query->value = offset;
 	query->flags = BSF_FUNCTION | BSF_GLOBAL;
 	const char *file = NULL;
-	const char *function;
 	unsigned line = 0;
 	if (bfd_find_line(lines->file, NULL, query, &file, &line) && file && line)
 		return make_place(file, line);
-
-	if (!bfd_find_nearest_line(lines->file, section, NULL, offset, &file, &function, &line))
-		return (struct source_place){0};
-	while (bfd_find_inliner_info(lines->file, &file, &function, &line))
-		continue;
-	return make_place(file, line);
-}
-
-struct source_place source_lines_of_code(struct source_lines *lines, struct code_address code)
-{
-	uint64_t offset;
-	asection *section = find_section(lines, code, &offset);
-	const char *file = NULL;
-	const char *function;
-	unsigned line = 0;
-	if (!section ||
-	    !bfd_find_nearest_line(lines->file, section, NULL, offset, &file, &function, &line))
-		return (struct source_place){0};
-	return make_place(file, line);
+	return source_lines_of_entry(lines, start);
 }

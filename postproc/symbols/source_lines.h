@@ -30,5 +30,7 @@ char *source_lines_section(const struct source_lines *lines, const char *name, s
 /* Where the function that starts at the address is defined. */
 struct source_place source_lines_of_function(struct source_lines *lines, const char *symbol,
                                              struct code_address start);
+/* Where a function's first instruction is written, or the inlined call that it belongs to. */
+struct source_place source_lines_of_entry(struct source_lines *lines, struct code_address start);
 /* Where an instruction is written; for inlined code, inside the inlined function. */
 struct source_place source_lines_of_code(struct source_lines *lines, struct code_address code);

@@ -73,7 +73,7 @@ static const struct function_entry *add_named(struct symbolizer *symbolizer,
 	                                           .signature = spelling.signature,
 	                                           .symbol = spelling.symbol,
 	                                           .file = file,
-	                                           .line = place.line,
+	                                           .line = file ? place.line : 0,
 	                                           .named = true,
 	                                   });
 }
@@ -151,13 +151,13 @@ static void find_call_site(struct symbolizer *symbolizer, struct module_entry *m
                            struct answer *answer)
 {
 	/* The return address may already belong to the next line, or the next function. */
-	struct code_address call = {.address = answer->key.address - 1};
-	answer->function = find_function(symbolizer, module, call.address, NULL);
+	uint64_t call = answer->key.address - 1;
+	answer->function = find_function(symbolizer, module, call, NULL);
 	if (!module->binary)
 		return;
-	struct source_place place = source_lines_of_code(module->binary->lines, call);
+	struct source_place place = binary_code_place(module->binary, call);
 	answer->text = place.file;
-	answer->line = place.line;
+	answer->line = place.file ? place.line : 0;
 }
 
 static const struct answer *ask(struct symbolizer *symbolizer, enum question question,
