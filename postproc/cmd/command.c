@@ -70,6 +70,6 @@ int command_execute(const struct command *command, char *const *arguments)
 		return inv.status;
 	if (err.usage && !*err.hint)
 		fail_hint(&err, "see 'instprof %s --help'", command->name);
-	print_error(&err);
+	print_failure(&err);
 	return failure_status(&inv, &err);
 }

@@ -86,6 +86,6 @@ int main(int argc, char **argv)
 	struct output_file output = {.stream = stdout};
 	if (run_builtin(argv + 1, &err) && output_file_commit(&output, &err))
 		return STATUS_DONE;
-	print_error(&err);
+	print_failure(&err);
 	return err.usage ? STATUS_USAGE : STATUS_FAILED;
 }

@@ -13,6 +13,9 @@ foreach name : ['record', 'run', 'report', 'tree', 'replay', 'slowest', 'annotat
 endforeach
 
 instprof_sources = files('main.c', 'command.c', 'options.c', 'help.c', 'completion.c', 'manual.c')
+if 'locks' in instprof_commands or 'heap' in instprof_commands
+  instprof_sources += files('analyse.c')
+endif
 command_rows = ''
 foreach name : instprof_commands
   instprof_sources += files(name + '.c')

@@ -131,7 +131,7 @@ void print_hint(const char *format, ...)
 	print_diagnostic(STYLE_NAME, "hint:", text);
 }
 
-void print_error(const struct error *err)
+void print_failure(const struct error *err)
 {
 	print_diagnostic(STYLE_BAD, "instprof:", err->message);
 	if (*err->hint)

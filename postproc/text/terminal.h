@@ -31,7 +31,7 @@ size_t terminal_columns(FILE *out);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 void print_note(const char *format, ...) PRINTF_LIKE(1);
 void print_hint(const char *format, ...) PRINTF_LIKE(1);
-void print_error(const struct error *err);
+void print_failure(const struct error *err);
 
 /* Sends standard output through $INSTPROF_PAGER, $PAGER or less, until pager_finish(). */
 void pager_start(void);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#undef fail /* util/error.h has its own. */
 #include <string.h>
 
 #include "text/json.h"
