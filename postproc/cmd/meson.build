@@ -13,7 +13,7 @@ foreach name : ['record', 'run', 'report', 'tree', 'replay', 'slowest', 'annotat
 endforeach
 
 instprof_sources = files('main.c', 'command.c', 'options.c', 'help.c', 'completion.c', 'manual.c')
-if 'locks' in instprof_commands or 'heap' in instprof_commands
+if fs.exists('analyse.c') and 'report' in instprof_commands
   instprof_sources += files('analyse.c')
 endif
 command_rows = ''
