@@ -3,17 +3,14 @@
 #include "html/flame.h"
 #include "model/profile.h"
 
-/* Zero asks for all of one run, in wall-clock time. */
 struct flame_selection {
-	size_t runs;  /* Divides the times, so that several runs give their mean. */
-	size_t depth; /* Deeper calls' time goes to their caller at this depth. */
+	size_t runs; /* Divides the times, so that several runs give their mean. */
 	bool cpu_time;
 	/* The outermost calls of these functions become the roots. */
 	struct profile_patterns functions;
 };
 
-/* Adds each path's exclusive time, and the profile's warnings as notes. Paths are matched by name,
- * which holds across rebuilds. */
+/* Adds each path's exclusive time. Paths are matched by name, which holds across rebuilds. */
 void flame_add_selection(struct flame *flame, const struct profile *profile, enum flame_side side,
                          const struct flame_selection *selection);
 

@@ -16,6 +16,7 @@ struct page {
 void page_write_functions(struct page *page);
 void page_write_threads(struct page *page, const struct timeline *timeline);
 void page_write_source(struct page *page);
+void page_write_ranks(struct page *page);
 void page_write_analyses(struct page *page, const struct analysis_results *results);
 
 /* Takes the text. */

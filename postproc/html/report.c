@@ -130,6 +130,7 @@ static void write_profile(struct html_report *report, struct profile *profile, F
 	page_write_functions(&page);
 	page_write_threads(&page, &report->timeline);
 	page_write_source(&page);
+	page_write_ranks(&page);
 	page_write_analyses(&page, results);
 	json_begin_array(&page.json, "notes");
 	for (size_t i = 0; i < page.notes.count; i++) {

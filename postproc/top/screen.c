@@ -1,0 +1,299 @@
+/* Draws top's board with ncurses. */
+#include "top/screen.h"
+
+#include <curses.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "text/safe.h"
+#include "text/units.h"
+#include "util/cleanup.h"
+
+enum {
+	HEADER_ROWS = 3,
+	ESCAPE_WAIT_MS = 50,
+	OUTPUT_BYTES = 32768,
+	FIGURE_COLUMNS = 57, /* Those before a function's name. */
+	THREAD_COLUMNS = 26,
+	PAIR_WARNING = 1,
+	PAIR_HEADING,
+};
+
+static SCREEN *screen;
+static FILE *keyboard;
+
+bool screen_open(struct error *err)
+{
+	/* Standard input may be the program's. */
+	keyboard = fopen("/dev/tty", "re");
+	if (!keyboard)
+		return fail_errno(err, "cannot read keys from the terminal");
+	setlocale(LC_CTYPE, "");
+	screen = newterm(NULL, stdout, keyboard);
+	if (!screen) {
+		fclose(keyboard);
+		fail(err, "cannot draw on a terminal of type '%s'", getenv("TERM") ?: "");
+		return fail_hint(err, "set TERM to one that is installed, such as xterm");
+	}
+	cbreak();
+	noecho();
+	curs_set(0);
+	keypad(stdscr, true);
+	set_escdelay(ESCAPE_WAIT_MS);
+	const char *no_colour = getenv("NO_COLOR");
+	if (has_colors() && !(no_colour && *no_colour)) {
+		start_color();
+		use_default_colors();
+		init_pair(PAIR_WARNING, COLOR_YELLOW, -1);
+		init_pair(PAIR_HEADING, COLOR_CYAN, -1);
+	}
+	return true;
+}
+
+void screen_close(void)
+{
+	endwin();
+	delscreen(screen);
+	fclose(keyboard);
+}
+
+int screen_key(int timeout_ms)
+{
+	timeout(timeout_ms);
+	return getch();
+}
+
+int screen_page_rows(void)
+{
+	return LINES / 2;
+}
+
+/* Fills a line of the screen. The text is made safe and cut to fit. */
+static PRINTF_LIKE(3) void put_line(int y, attr_t look, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	CLEANUP(free_cleanup) char *text = NULL;
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	va_end(arguments);
+	CLEANUP(free_cleanup) char *fitted = text_fit(text, COLS);
+	attrset(look);
+	mvhline(y, 0, ' ' | look, COLS);
+	mvaddstr(y, 0, fitted);
+}
+
+static size_t room_after(size_t taken)
+{
+	return (size_t)COLS > taken + 8 ? COLS - taken : 8;
+}
+
+/* A function's name and marks, to follow its figures. Free it. */
+static char *name_of(const struct board *board, uint32_t id)
+{
+	const struct profile_function *function = &board->profile->functions[id];
+	const char *mark = !function->timed      ? " (only counted)"
+	                   : function->distorted ? " (distorted)"
+	                                         : "";
+	CLEANUP(free_cleanup) char *marked = xasprintf("%s%s", board->labels.of[id], mark);
+	return text_fit(marked, room_after(FIGURE_COLUMNS));
+}
+
+#define FIGURES_FORMAT "%6s %11s %10s %10s %14s  %s"
+
+static void draw_function(int y, attr_t look, const struct board *board, uint32_t id)
+{
+	const struct function_figures *own = &board->figures[id];
+	const struct profile_function *function = &board->profile->functions[id];
+	struct quantity none = {"-"};
+	bool timed = function->timed;
+	CLEANUP(free_cleanup) char *name = name_of(board, id);
+	put_line(y, look, FIGURES_FORMAT,
+	         (timed ? format_share(own->recent_ns, board->whole.recent_ns) : none).text,
+	         format_count(own->calls_per_second).text,
+	         (timed ? format_duration(own->exclusive_ns) : none).text,
+	         (timed ? format_duration(own->inclusive_ns) : none).text,
+	         format_count(function->totals.calls).text, name);
+}
+
+static void draw_edge(int y, attr_t look, const struct board *board, const struct row *row)
+{
+	const struct profile_edge *edge = &board->profile->edges[row->id];
+	uint64_t exclusive_ns = board_time(board, edge->exclusive_ns, edge->exclusive_off_cpu_ns);
+	uint64_t inclusive_ns = board_time(board, edge->inclusive_ns, edge->inclusive_off_cpu_ns);
+	bool timed = board->profile->functions[edge->callee].timed;
+	CLEANUP(free_cleanup) char *name = name_of(board, row->function);
+	CLEANUP(free_cleanup)
+	char *calls = xasprintf("%s%s", edge->exact ? "" : "~", format_count(edge->calls).text);
+	put_line(y, look, FIGURES_FORMAT, "", "", timed ? format_duration(exclusive_ns).text : "-",
+	         timed ? format_duration(inclusive_ns).text : "-", calls, name);
+}
+
+static void draw_row(int y, attr_t look, const struct board *board, const struct row *row)
+{
+	const struct profile *profile = board->profile;
+	switch (row->kind) {
+	case ROW_FUNCTION:
+		draw_function(y, look, board, row->function);
+		break;
+	case ROW_CALLERS:
+	case ROW_CALLEES:
+		put_line(y, look | COLOR_PAIR(PAIR_HEADING), "%s%s",
+		         row->kind == ROW_CALLERS ? "Callers" : "Callees", row->id ? "" : ": none");
+		break;
+	case ROW_EDGE:
+		draw_edge(y, look, board, row);
+		break;
+	case ROW_THREAD: {
+		const struct profile_thread *thread = &profile->threads[row->id];
+		put_line(y, look | COLOR_PAIR(PAIR_HEADING), "thread %d (%s): %s calls, %s",
+		         thread->tid, thread->name, format_count(thread->totals.calls).text,
+		         format_duration(thread->totals.exclusive_ns).text);
+		break;
+	}
+	case ROW_FRAME:
+		put_line(y, look, "%7u  %s", profile->nodes[row->id].depth,
+		         board->labels.of[row->function]);
+		break;
+	}
+}
+
+static void draw_rows(struct board *board, int height)
+{
+	size_t room = height > 1 ? height : 1;
+	if (board->first_row + room <= board->cursor)
+		board->first_row = board->cursor - room + 1;
+	if (board->first_row > board->cursor)
+		board->first_row = board->cursor;
+	for (size_t i = board->first_row; i < board->rows.count && i < board->first_row + room; i++)
+		draw_row(HEADER_ROWS + (int)(i - board->first_row),
+		         i == board->cursor ? A_REVERSE : 0, board, &board->rows.items[i]);
+	if (board->rows.count == 0 && board->page == PAGE_FUNCTIONS)
+		put_line(HEADER_ROWS, A_DIM, "%s",
+		         board->profile->function_count
+		                 ? "No function matches."
+		                 : "No calls so far. Was the program built with instprof-cc?");
+}
+
+/* One line for each thread, above the keys. Returns how many rows that took. */
+static int draw_stacks(const struct board *board)
+{
+	const struct profile *profile = board->profile;
+	int count = 0;
+	for (size_t i = 0; i < profile->thread_count; i++)
+		count += board_thread_shown(board, &profile->threads[i]);
+	int shown = count < LINES / 4 ? count : LINES / 4;
+	if (shown == 0)
+		return 0;
+
+	int y = LINES - 2 - shown;
+	const char *title = profile->running ? "Current stacks" : "Stacks at the end";
+	put_line(y++, A_BOLD, shown < count ? "%s (%d of %d threads)" : "%s", title, shown, count);
+	for (const struct profile_thread *thread = profile->threads; y < LINES - 1; thread++) {
+		if (!board_thread_shown(board, thread))
+			continue;
+		CLEANUP(free_cleanup) char *name = text_fit(thread->name, 16);
+		CLEANUP(free_cleanup)
+		char *path = path_text(profile, &board->labels, thread->open_node);
+		CLEANUP(free_cleanup) char *stack = text_fit(path, room_after(THREAD_COLUMNS));
+		put_line(y++, 0, "%7d %s%*s  %s", thread->tid, name, 16 - (int)text_width(name), "",
+		         stack);
+	}
+	return shown + 1;
+}
+
+static void draw_output(const struct program *program)
+{
+	CLEANUP(free_cleanup) char *text = program_recent_output(program, OUTPUT_BYTES);
+	ARRAY(char *) texts = {0};
+	for (char *rest = text; rest && *rest;) {
+		char *line = *ARRAY_PUSH(texts) = strsep(&rest, "\n");
+		size_t length = strlen(line);
+		if (length && line[length - 1] == '\r')
+			line[length - 1] = '\0';
+	}
+	long room = LINES - HEADER_ROWS - 1, count = (long)texts.count;
+	for (long i = count > room ? count - room : 0, y = HEADER_ROWS; i < count; i++)
+		put_line((int)y++, 0, "%s", texts.items[i]);
+	free(texts.items);
+}
+
+static void draw_status(const struct board *board)
+{
+	const struct profile *profile = board->profile;
+	const struct profile_process *first = profile->process_count ? profile->processes : NULL;
+	CLEANUP(free_cleanup)
+	char *command = first ? text_shell_command((const char *const *)first->command,
+	                                           first->command_count)
+	                      : xstrdup(profile->path);
+	CLEANUP(free_cleanup)
+	char *state = profile->running ? xstrdup("running")
+	              : first          ? process_end_text(first)
+	                               : xstrdup("no process");
+	CLEANUP(free_cleanup) char *title = text_fit(command, room_after(strlen(state) + 40));
+	put_line(0, A_BOLD, "instprof top  %s  [%s]%s%s", title, state,
+	         board->behind ? " catching up" : "", board->frozen ? " FROZEN" : "");
+	put_line(1, 0, "%s elapsed, %s calls, %s calls/s, %s %s time",
+	         format_duration(profile->duration_ns).text,
+	         format_count(profile->totals.calls).text,
+	         format_count(board->whole.calls_per_second).text,
+	         format_duration(board->whole.exclusive_ns).text,
+	         board->settings.cpu_time ? "CPU" : "wall");
+}
+
+static void draw_heading(const struct board *board)
+{
+	if (board->page == PAGE_THREADS || board->page == PAGE_OUTPUT) {
+		put_line(2, A_BOLD | COLOR_PAIR(PAIR_HEADING), "%s",
+		         board->page == PAGE_THREADS ? "Stacks, innermost first"
+		                                     : "Program output");
+		return;
+	}
+	const char *titles[TOP_SORT_COUNT] = {board->profile->running ? "now" : "share",
+	                                      "calls/s",
+	                                      "exclusive",
+	                                      "inclusive",
+	                                      "calls",
+	                                      "function"};
+	CLEANUP(free_cleanup) char *marked = xasprintf("*%s", titles[board->settings.sort]);
+	titles[board->settings.sort] = marked;
+	put_line(2, A_BOLD | COLOR_PAIR(PAIR_HEADING), FIGURES_FORMAT, titles[0], titles[1],
+	         titles[2], titles[3], titles[4], titles[5]);
+}
+
+/* The first warning that the status line does not already give. Returns the rows that it took. */
+static int draw_warning(const struct profile *profile, int y)
+{
+	for (size_t i = 0; i < profile->warning_count; i++) {
+		if (strcmp(profile->warnings[i].code, "running") != 0) {
+			put_line(y, COLOR_PAIR(PAIR_WARNING), "warning: %s",
+			         profile->warnings[i].message);
+			return 1;
+		}
+	}
+	return 0;
+}
+
+void screen_draw(struct board *board, const struct program *program)
+{
+	erase();
+	draw_status(board);
+	draw_heading(board);
+	if (board->page == PAGE_OUTPUT) {
+		draw_output(program);
+	} else {
+		int end = LINES - 1 - (board->page == PAGE_FUNCTIONS ? draw_stacks(board) : 0);
+		end -= draw_warning(board->profile, end - 1);
+		draw_rows(board, end - HEADER_ROWS);
+	}
+	if (board->confirming_quit)
+		put_line(LINES - 1, A_REVERSE | COLOR_PAIR(PAIR_WARNING),
+		         "Quitting ends the program. q again to quit, any other key to stay.");
+	else
+		put_line(LINES - 1, A_REVERSE,
+		         "%s  s sort  f freeze  t threads  c CPU/wall  %sq quit",
+		         board->page == PAGE_FUNCTIONS ? "Enter open" : "Esc back",
+		         program ? "o output  " : "");
+	refresh();
+}
