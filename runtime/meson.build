@@ -1,7 +1,97 @@
 cpu = host_machine.cpu_family()
 arch = fs.is_dir('arch' / cpu) ? cpu : 'generic'
 runtime_includes = include_directories('.', 'arch' / arch)
+private_libdir = get_option('libdir') / 'instprof'
 
+subdir('arch' / arch)
 subdir('include')
 subdir('filter')
 subdir('format')
+subdir('api')
+subdir('hooks')
+
+# The runtime lives in other people's programs, so the build's own options must not reach it.
+runtime_options = ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false']
+runtime_args = [
+  '-fno-stack-protector', # Probes run before thread-local storage exists.
+  '-fno-plt',             # Lazy binding would need kilobytes of the program's stack.
+  '-U_FORTIFY_SOURCE', '-fno-ident',
+] + cc.get_supported_arguments('-fcf-protection')
+# On the program's stack the runtime calls nothing that the program may have replaced or probed.
+probe_args = ['-fno-builtin'] + arch_probe_args
+probe_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+
+core_sources = files(
+  'services.c', 'state.c',
+  'lean/counters.c', 'lean/lean.c', 'lean/verdict.c',
+  'probe/calibration.c', 'probe/calls.c', 'probe/early.c', 'probe/events.c', 'probe/fibers.c',
+  'probe/gaps.c', 'probe/hooks.c', 'probe/sites.c', 'probe/stack.c', 'probe/zones.c',
+  'process/catalog.c', 'process/election.c', 'process/environment.c', 'process/image.c',
+  'process/lane.c', 'process/loaded.c', 'process/module_file.c', 'process/modules.c',
+  'process/ring_dir.c', 'process/shelter.c', 'process/start.c', 'process/thread.c',
+  'process/unwind_table.c', 'process/warning.c',
+) + arch_sources + runtime_api_sources
+interposers = files('interpose/contexts.c', 'interpose/jumps.c', 'interpose/programs.c',
+  'interpose/unloading.c') + arch_interposers
+
+runtime_parts = {}
+foreach name, part : {
+  'core': [core_sources, probe_args],
+  'format': [format_writer_sources + filter_runtime_sources, []],
+  'by-name': [interposers + files('interpose/next_dynamic.c'), probe_args],
+  'by-wrap': [interposers + files('interpose/next_static.c'), probe_args + ['-DINTERPOSE_BY_WRAP']],
+  'jumps-by-wrap': [files('interpose/jumps.c'), ['-DINTERPOSE_BY_WRAP', '-DINTERPOSE_WEAK_REAL']],
+  'embedded': [files('process/linkage_embedded.c'), []],
+  'module': [files('module.c') + arch_module_sources, []],
+}
+  runtime_parts += {name: static_library('runtime-' + name, part[0], pic: true,
+    c_args: runtime_args + part[1], include_directories: runtime_includes,
+    dependencies: dependency('libzstd').partial_dependency(compile_args: true, includes: true),
+    gnu_symbol_visibility: 'hidden', override_options: runtime_options)}
+endforeach
+
+# A copy of its own, so that programs need no zstd, and may have a probed one.
+zstd_archive = run_command(cc.cmd_array(), '-print-file-name=libzstd.a', check: true).stdout().strip()
+if not fs.is_absolute(zstd_archive)
+  zstd_archive = dependency('libzstd').get_variable(pkgconfig: 'libdir') / 'libzstd.a'
+endif
+
+libinstprof = shared_library('instprof', 'process/linkage_shared.c',
+  link_whole: [runtime_parts['core'], runtime_parts['format'], runtime_parts['by-name']],
+  link_args: [zstd_archive, '-Wl,--exclude-libs,libzstd.a', '-Wl,-Bsymbolic', '-Wl,-z,nodelete',
+              '-Wl,-z,now'],
+  c_args: runtime_args, include_directories: runtime_includes,
+  dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
+  gnu_symbol_visibility: 'hidden', override_options: runtime_options,
+  version: meson.project_version(), soversion: '0', install: true)
+
+wrapped = files('interpose/wrapped.txt')
+wrapped_names = fs.read(wrapped[0]).split() + (arch_interposers.length() > 0 ? ['vfork'] : [])
+configure_file(output: 'wrapped.txt', command: ['printf', '%s\\n'] + wrapped_names, capture: true,
+  install_dir: private_libdir)
+
+objcopy = find_program('objcopy')
+combine = find_program('combine-objects')
+runtime_objects = {}
+foreach name, parts : {
+  'embed': ['core', 'format', 'by-name', 'jumps-by-wrap', 'embedded'],
+  'static': ['core', 'format', 'by-wrap', 'embedded'],
+  'module': ['module'],
+}
+  archives = []
+  foreach part : parts
+    archives += runtime_parts[part]
+  endforeach
+  runtime_objects += {name: custom_target(input: archives, output: 'instprof-@0@.o'.format(name),
+    command: [combine, '@OUTPUT@', objcopy, ' '.join(wrapped_names), cc.cmd_array(),
+              '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive', zstd_archive],
+    install: true, install_dir: private_libdir, install_mode: 'rw-r--r--')}
+endforeach
+static_library('instprof', runtime_objects['embed'], install: true)
+
+foreach name, library : hook_libraries
+  shared_module(name, library['sources'], c_args: library['c_args'],
+    link_args: library['link_args'], include_directories: runtime_includes,
+    gnu_symbol_visibility: 'hidden', override_options: runtime_options,
+    install: true, install_dir: private_libdir)
+endforeach

@@ -28,8 +28,8 @@ struct instprof_services {
 	uint64_t (*settings)(void);
 	/* The clock that stamps events; 0 when nothing is recorded. */
 	uint64_t (*ticks)(void);
-	/* Appends a note, stamped now, to the calling thread's events. Returns whether it did: not
-	 * while paused. Before libc is ready, a few notes are kept for later. */
+	/* Appends a note, stamped now, to the calling thread's events. Returns whether it did: it
+	 * does while paused, but not before libc is ready. */
 	bool (*note)(unsigned kind, const uint64_t *words, unsigned count);
 	/* The catalog id of a code or data address; 0 when it lies in no module. The first call for
 	 * an address takes microseconds, and an address outside every module is never cached. */
@@ -38,11 +38,12 @@ struct instprof_services {
 
 	/* `stack` is __builtin_dwarf_cfa() in the function that the program called. */
 	void (*zone_begin)(const struct zone_source *zone, void *stack);
-	/* Ends that zone, or with NULL the innermost, if no function was entered since and is still
-	 * open. Warns otherwise. */
+	/* Ends the zone of that name, or with NULL the innermost, if no function was entered since
+	 * and is still open. Warns otherwise. */
 	void (*zone_end)(const struct zone_source *zone, void *stack);
 
 	/* For the whole launch. */
+	bool (*paused)(void);
 	void (*set_paused)(bool paused);
 
 	/* Suspends the thread's open frames before a stack switch; it goes on with none. */
@@ -56,5 +57,6 @@ struct instprof_services {
 	void (*forget_module)(const void *address);
 };
 
-/* Those of the copy that records this process. Never NULL. Exported, and cheap. */
+/* Those of the copy that records this process. Never NULL. Cheap; the answer may change once, when
+ * libc becomes ready. */
 const struct instprof_services *instprof_services(void);

@@ -7,12 +7,15 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
+/* libiberty, which a static libbfd brings in, has functions of these names. */
+#define LINKED_AS(name) __asm__(#name) __attribute__((returns_nonnull))
+
 _Noreturn void out_of_memory(void);
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t size) LINKED_AS(checked_calloc);
 void *xreallocarray(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) LINKED_AS(checked_strdup);
+char *xstrndup(const char *text, size_t length) LINKED_AS(checked_strndup);
+char *xasprintf(const char *format, ...) LINKED_AS(checked_asprintf) PRINTF_LIKE(1);
 
 /* Returns items with room for `needed` of them. New room is zeroed. */
 void *array_reserve(void *items, size_t *capacity, size_t needed, size_t size);

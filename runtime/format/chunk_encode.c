@@ -64,8 +64,7 @@ static uint8_t *escape(uint8_t *next, uint64_t value, size_t bytes)
 }
 
 /* Races with the ring's writer by design: the caller checks afterwards that it did not lose. */
-__attribute__((no_sanitize("thread"))) void
-chunk_encoder_take(struct chunk_encoder *encoder, const uint64_t *words, uint32_t count)
+void chunk_encoder_take(struct chunk_encoder *encoder, const uint64_t *words, uint32_t count)
 {
 	struct chunk_streams *streams = &encoder->streams;
 	uint8_t *escapes = streams->escapes;

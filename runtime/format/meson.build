@@ -1,5 +1,5 @@
 # What the runtime and postproc share, and what postproc alone needs.
-format_writer_sources = files('chunk_encode.c', 'clock.c', 'drain.c', 'files.c', 'launch.c',
+format_writer_sources = files('chunk_encode.c', 'clock.c', 'drain.c', 'files.c', 'job.c', 'launch.c',
   'record.c', 'settings.c')
 if fs.exists('seal.c')
   format_writer_sources += files('seal.c')

@@ -1,0 +1,92 @@
+/* What the runtime needs to know about x86-64. Every folder in arch/ has such a header. */
+#pragma once
+
+/* For stubs.S; lean/counters.c checks them. */
+#define COUNTER_SLOTS 8192
+#define COUNTER_BYTES 32
+#define COUNTER_CALLS_OFFSET 16
+#define LAUNCH_GAP_OFFSET 16
+
+#ifndef __ASSEMBLER__
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#define CPU_MAX_PAGE_BYTES 4096
+#define CPU_ELF_MACHINE EM_X86_64
+/* stubs.S has __fentry__, __return__ and vfork. */
+#define CPU_HAS_STUBS 1
+
+/* Compare-and-swap for a word that one thread writes. No signal can split it, and it is a release;
+ * without `lock` it costs a few cycles. */
+static inline bool cpu_swap(_Atomic uint64_t *word, uint64_t expected, uint64_t desired)
+{
+	bool swapped;
+	__asm__ volatile("cmpxchgq %3, %1"
+	                 : "=@ccz"(swapped), "+m"(*(uint64_t *)word), "+a"(expected)
+	                 : "r"(desired)
+	                 : "memory");
+	return swapped;
+}
+
+/* An increment that no signal can split. */
+static inline void cpu_increment(uint64_t *word)
+{
+	__asm__ volatile("incq %0" : "+m"(*word));
+}
+
+/* The stack pointer that a jump restores. glibc scrambles it with a word of the thread's. */
+static inline uintptr_t cpu_jump_stack(const struct __jmp_buf_tag *target)
+{
+	uintptr_t scrambled = target->__jmpbuf[6], guard;
+	__asm__("mov %%fs:0x30, %0" : "=r"(guard));
+	return (scrambled >> 17 | scrambled << 47) ^ guard;
+}
+
+static inline uintptr_t cpu_context_stack(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RSP];
+}
+
+static inline uintptr_t cpu_context_code(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* Whether the code is the trampoline that signal handlers return to: mov $15, %rax; syscall. */
+static inline bool cpu_is_signal_return(const void *code)
+{
+	const char *trampoline = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
+	for (int i = 0; i < 9; i++)
+		if (((const volatile char *)code)[i] != trampoline[i])
+			return false;
+	return true;
+}
+
+/* Whether a word on the stack is this return address. */
+static inline bool cpu_is_saved_return(uintptr_t word, const void *return_address)
+{
+	return word == (uintptr_t)return_address;
+}
+
+/* One byte turns the call that returns to `probe` into a harmless `test`, or back. Returns that
+ * byte's address and its value for either state; NULL for an unknown instruction. */
+static inline uint8_t *cpu_call_switch(const void *probe, bool enabled, uint8_t *value)
+{
+	uint8_t *end = (uint8_t *)probe;
+	if (end[-5] == 0xe8 || end[-5] == 0xa9) { /* call rel32; test $imm32, %eax */
+		*value = enabled ? 0xe8 : 0xa9;
+		return end - 5;
+	}
+	if (end[-5] == 0x15 && (end[-6] == 0xff || end[-6] == 0x85)) { /* The same, through %rip. */
+		*value = enabled ? 0xff : 0x85;
+		return end - 6;
+	}
+	return 0;
+}
+
+/* Calls work(argument) on another stack, whose top is aligned to 64 bytes. Keeps the vector and
+ * x87 registers, which the stubs' callers have arguments and results in. */
+void cpu_call_on_stack(void (*work)(void *), void *argument, char *stack_top);
+#endif

@@ -1,0 +1,48 @@
+/* Stands in front of library functions. Each file here is compiled twice: with weak definitions of
+ * the functions' own names, and under INTERPOSE_BY_WRAP for a link that passes --wrap for each line
+ * of wrapped.txt, as a static one must. */
+#pragma once
+#include "state.h"
+
+/* The definitions that come next in the process. */
+#define INTERPOSED_FUNCTIONS(row)                                                                  \
+	row(longjmp) row(_longjmp) row(siglongjmp) row(__longjmp_chk) row(swapcontext)             \
+	        row(setcontext) row(execve) row(execvpe) row(fexecve) row(execveat)                \
+	                row(posix_spawn) row(posix_spawnp) row(vfork) row(_exit) row(dlclose)
+
+#define AS_INDEX(name) NEXT_##name,
+enum next_function {
+	INTERPOSED_FUNCTIONS(AS_INDEX) NEXT_FUNCTIONS
+};
+
+/* Looks them all up, since a signal handler or a child of vfork cannot. */
+void interposers_resolve(void);
+void *next_function(enum next_function which);
+/* libstdc++'s, as the code at `caller` would have found it. */
+void *next_begin_catch(const void *caller);
+
+#ifdef INTERPOSE_BY_WRAP
+#define INTERPOSER_NAME(name) "__wrap_" #name
+#define NEXT(name, ...)                                                                            \
+	({                                                                                         \
+		extern __VA_ARGS__ real_##name __asm__("__real_" #name) REAL_LINKAGE;              \
+		real_##name;                                                                       \
+	})
+#else
+#define INTERPOSER_NAME(name) #name
+#define NEXT(name, ...) ((__VA_ARGS__ *)next_function(NEXT_##name))
+#endif
+
+/* In a dynamic executable only some links wrap, so nothing may need the __real_ names. */
+#ifdef INTERPOSE_WEAK_REAL
+#define REAL_LINKAGE __attribute__((weak))
+#else
+#define REAL_LINKAGE
+#endif
+
+/* Starts the definition. The assembler name keeps it clear of libc's declarations and macros. */
+#define INTERPOSE(type, name, ...)                                                                 \
+	EXPORT __attribute__((weak))                                                               \
+	type INTERPOSER(name)(__VA_ARGS__) __asm__(INTERPOSER_NAME(name));                         \
+	type INTERPOSER(name)(__VA_ARGS__)
+#define INTERPOSER(name) interposed_##name

@@ -1,0 +1,48 @@
+/* Finds the next definitions through the dynamic loader. */
+#include <dlfcn.h>
+
+#include "interpose/interpose.h"
+
+static void *_Atomic found[NEXT_FUNCTIONS];
+
+void *next_function(enum next_function which)
+{
+#define AS_NAME(name) #name,
+	static const char *const names[] = {INTERPOSED_FUNCTIONS(AS_NAME)};
+	if (!found[which])
+		found[which] = dlsym(RTLD_NEXT, names[which]);
+	return found[which];
+}
+
+void interposers_resolve(void)
+{
+	for (int which = 0; which < NEXT_FUNCTIONS; which++)
+		next_function(which);
+}
+
+/* A plug-in's libstdc++ may be outside the global scope, where RTLD_NEXT does not look. The handle
+ * is kept, and with it the library. */
+static void *find_beside(const void *caller, const char *name)
+{
+	Dl_info info;
+	void *module =
+	        dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	void *neighbour = module ? dlsym(module, "__cxa_end_catch") : NULL;
+	void *library = neighbour && dladdr(neighbour, &info)
+	                        ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+	                        : NULL;
+	if (module)
+		NEXT(dlclose, __typeof__(dlclose))(module);
+	return library ? dlsym(library, name) : NULL;
+}
+
+void *next_begin_catch(const void *caller)
+{
+	static const char name[] = "__cxa_begin_catch";
+	static void *_Atomic begin_catch;
+	if (!begin_catch)
+		begin_catch = dlsym(RTLD_NEXT, name);
+	if (!begin_catch)
+		begin_catch = find_beside(caller, name);
+	return begin_catch;
+}

@@ -1,0 +1,6 @@
+/* In a static executable the linker has found the next definitions. */
+#include "interpose/interpose.h"
+
+void interposers_resolve(void)
+{
+}

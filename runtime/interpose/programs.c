@@ -1,0 +1,151 @@
+/* Keeps new programs in the profile whatever environment they are given, and notes how this image
+ * ends. Everything here may run in a child of vfork, so it uses only the stack. */
+#include <alloca.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "interpose/interpose.h"
+#include "process/environment.h"
+#include "process/image.h"
+#include "process/thread.h"
+
+typedef int exec_function(const char *, char *const *, char *const *);
+typedef int fexec_function(int, char *const *, char *const *);
+typedef int exec_at_function(int, const char *, char *const *, char *const *, int);
+typedef int spawn_function(pid_t *, const char *, const posix_spawn_file_actions_t *,
+                           const posix_spawnattr_t *, char *const *, char *const *);
+typedef void exit_function(int);
+typedef pid_t vfork_function(void);
+
+/* Lasts until the calling function returns. */
+#define COMPLETED(variables)                                                                       \
+	({                                                                                         \
+		struct environment_room room = environment_measure(variables);                     \
+		char **entries = alloca(room.entries * sizeof(char *));                            \
+		environment_complete(variables, entries, alloca(room.text_bytes));                 \
+	})
+
+#define REPLACING_IMAGE(call)                                                                      \
+	({                                                                                         \
+		image_mark_end(IMAGE_EXECED, 0);                                                   \
+		int result = (call);                                                               \
+		image_mark_end(IMAGE_NO_END, 0);                                                   \
+		result;                                                                            \
+	})
+
+static int execute(exec_function *exec, const char *file, char *const *arguments,
+                   char *const *variables)
+{
+	char *const *completed = COMPLETED(variables);
+	return REPLACING_IMAGE(exec(file, arguments, completed));
+}
+
+static exec_function *by_path(void)
+{
+	return NEXT(execve, exec_function);
+}
+
+static exec_function *by_search(void)
+{
+	return NEXT(execvpe, exec_function);
+}
+
+INTERPOSE(int, execve, const char *file, char *const *arguments, char *const *variables)
+{
+	return execute(by_path(), file, arguments, variables);
+}
+
+INTERPOSE(int, execv, const char *file, char *const *arguments)
+{
+	return execute(by_path(), file, arguments, environ);
+}
+
+INTERPOSE(int, execvpe, const char *file, char *const *arguments, char *const *variables)
+{
+	return execute(by_search(), file, arguments, variables);
+}
+
+INTERPOSE(int, execvp, const char *file, char *const *arguments)
+{
+	return execute(by_search(), file, arguments, environ);
+}
+
+static int execute_list(exec_function *exec, const char *file, const char *first, va_list rest,
+                        bool has_variables)
+{
+	size_t count = 1;
+	va_list counting;
+	va_copy(counting, rest);
+	for (const char *argument = first; argument; argument = va_arg(counting, char *))
+		count++;
+	va_end(counting);
+	char *arguments[count];
+	arguments[0] = (char *)first;
+	for (size_t i = 1; i < count; i++)
+		arguments[i] = va_arg(rest, char *);
+	return execute(exec, file, arguments, has_variables ? va_arg(rest, char **) : environ);
+}
+
+#define INTERPOSE_LIST(name, exec, has_variables)                                                  \
+	INTERPOSE(int, name, const char *file, const char *first, ...)                             \
+	{                                                                                          \
+		va_list rest;                                                                      \
+		va_start(rest, first);                                                             \
+		int result = execute_list(exec, file, first, rest, has_variables);                 \
+		va_end(rest);                                                                      \
+		return result;                                                                     \
+	}
+
+INTERPOSE_LIST(execl, by_path(), false)
+INTERPOSE_LIST(execle, by_path(), true)
+INTERPOSE_LIST(execlp, by_search(), false)
+
+INTERPOSE(int, fexecve, int fd, char *const *arguments, char *const *variables)
+{
+	char *const *completed = COMPLETED(variables);
+	return REPLACING_IMAGE(NEXT(fexecve, fexec_function)(fd, arguments, completed));
+}
+
+#if __GLIBC_PREREQ(2, 34)
+INTERPOSE(int, execveat, int folder, const char *file, char *const *arguments,
+          char *const *variables, int flags)
+{
+	char *const *completed = COMPLETED(variables);
+	return REPLACING_IMAGE(
+	        NEXT(execveat, exec_at_function)(folder, file, arguments, completed, flags));
+}
+#endif
+
+#define INTERPOSE_SPAWN(name)                                                                      \
+	INTERPOSE(int, name, pid_t *pid, const char *file,                                         \
+	          const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,  \
+	          char *const *arguments, char *const *variables)                                  \
+	{                                                                                          \
+		char *const *completed = COMPLETED(variables);                                     \
+		return NEXT(name, spawn_function)(pid, file, actions, attributes, arguments,       \
+		                                  completed);                                      \
+	}
+
+INTERPOSE_SPAWN(posix_spawn)
+INTERPOSE_SPAWN(posix_spawnp)
+
+INTERPOSE(void, _exit, int status)
+{
+	image_mark_end(IMAGE_EXITED, status & 0xff);
+	NEXT(_exit, exit_function)(status);
+}
+
+#ifdef CPU_HAS_STUBS
+/* For vfork.S, which goes on to the function that this returns. The child will record in this
+ * thread's lane, and the parent's next probe closes the frames that it left. */
+vfork_function *vfork_prepare(uintptr_t stack)
+{
+	if (thread_resume() && !self.recorder->vforking) {
+		self.recorder->vfork_stack = stack;
+		self.recorder->vforking = true;
+		thread_choose_paths();
+	}
+	return NEXT(vfork, vfork_function);
+}
+#endif

@@ -1,0 +1,13 @@
+/* Notices unloaded modules, whose addresses the next one may reuse. dlopen is left alone, since it
+ * searches the run path of whoever calls it. */
+#include "interpose/interpose.h"
+#include "process/modules.h"
+
+typedef int close_function(void *);
+
+INTERPOSE(int, dlclose, void *handle)
+{
+	int result = NEXT(dlclose, close_function)(handle);
+	modules_forget(NULL);
+	return result;
+}

@@ -1,0 +1,145 @@
+#include "probe/calibration.h"
+
+#include "lean/counters.h"
+#include "probe/hooks.h"
+#include "probe/sites.h"
+#include "process/shelter.h"
+#include "process/thread.h"
+
+enum {
+	BATCHES = 3,
+	BATCH_CALLS = 16,
+	REHEARSAL_WORDS = 256
+};
+
+#define OPAQUE static __attribute__((noinline))
+
+static struct function empty_function = {.id = EVENT_FIRST_ID, .may_be_root = true};
+static const void *hook_probe;
+
+OPAQUE void find_probe(void *function, void *return_address)
+{
+	(void)function;
+	(void)return_address;
+	hook_probe = __builtin_return_address(0);
+}
+
+static void (*volatile entry_hook)(void *, void *) = find_probe;
+
+OPAQUE void empty_with_hooks(void)
+{
+	entry_hook(&empty_function, __builtin_return_address(0));
+	__cyg_profile_func_exit(&empty_function, __builtin_return_address(0));
+	__asm__ volatile("");
+}
+
+OPAQUE void empty_without_probes(void)
+{
+	__asm__ volatile("");
+}
+
+#ifdef CPU_HAS_STUBS
+void cpu_empty_with_stubs(void);
+extern const char cpu_empty_stub_probe[];
+#endif
+
+static void publish_sites(void)
+{
+	static struct site sites[2];
+	static _Atomic bool published;
+	if (published)
+		return;
+	process_lock();
+	if (!published) {
+		if (!hook_probe)
+			empty_with_hooks();
+		entry_hook = __cyg_profile_func_enter;
+		sites[0] = (struct site){.address = hook_probe, .key = &empty_function};
+#ifdef CPU_HAS_STUBS
+		sites[1] =
+		        (struct site){.address = cpu_empty_stub_probe, .key = SITE_KEY(KEY_STUB)};
+#endif
+		for (size_t i = 0; i < 2; i++) {
+			sites[i].id = empty_function.id;
+			sites[i].function = &empty_function;
+			sites[i].measured = true;
+			site_publish(&sites[i]);
+		}
+		published = true;
+	}
+	process_unlock();
+}
+
+OPAQUE uint64_t time_batch(void (*function)(void))
+{
+	uint64_t start = self.last_ticks = clock_ticks(process.clock);
+	for (int i = 0; i < BATCH_CALLS; i++)
+		function();
+	return clock_ticks(process.clock) - start;
+}
+
+/* The median batch, less the same loop without probes, for each call. */
+static uint64_t call_cost(void (*function)(void))
+{
+	uint64_t low = UINT64_MAX, high = 0, sum = 0, bare = UINT64_MAX;
+	for (int batch = 0; batch < BATCHES; batch++) {
+		self.recorder->lane->cursor = 0;
+		uint64_t ticks = time_batch(function),
+		         bare_ticks = time_batch(empty_without_probes);
+		low = ticks < low ? ticks : low;
+		high = ticks > high ? ticks : high;
+		bare = bare_ticks < bare ? bare_ticks : bare;
+		sum += ticks;
+	}
+	uint64_t median = sum - low - high;
+	return median > bare ? (median - bare) * COST_SCALE / BATCH_CALLS : 0;
+}
+
+/* A running mean in which no one measurement can do much harm. */
+static void blend(uint64_t *mean, uint64_t sample)
+{
+	*mean = *mean ? (*mean * 7 + (sample < 2 * *mean ? sample : 2 * *mean)) / 8 : sample;
+}
+
+static void measure(struct calibration_note *cost, bool with_stubs)
+{
+	void (*function)(void) = empty_with_hooks;
+#ifdef CPU_HAS_STUBS
+	if (with_stubs)
+		function = cpu_empty_with_stubs;
+#endif
+	(void)with_stubs;
+	if (!cost->event_cost)
+		call_cost(function); /* Warms the caches. */
+	blend(&cost->event_cost, call_cost(function) / 2);
+}
+
+void calibrate(void)
+{
+	struct recorder *recorder = self.recorder;
+	if (!recorder->rehearsal)
+		recorder->rehearsal =
+		        memory_map(-1, 0, RING_OFFSET + REHEARSAL_WORDS * sizeof(uint64_t));
+	if (!recorder->rehearsal || !process.launch.page->gap_ticks)
+		return;
+	publish_sites();
+
+	uint32_t depth = cursor_depth(recorder->lane->cursor);
+	bool with_stubs =
+	        depth ? self.frames[depth].function == SITE_KEY(KEY_STUB) : process.has_stubs;
+	struct thread_state saved = self;
+	struct lane *lane = recorder->lane;
+	struct frame frames[BATCH_CALLS + 1] = {{.stack = REACH_NEVER, .function = frames}};
+	recorder->lane = recorder->rehearsal;
+	self = (struct thread_state){
+	        .fast_lane = thread_may_hurry() ? recorder->rehearsal : NULL,
+	        .frames = frames,
+	        .limit = CHUNK_WORDS * CURSOR_WORD,
+	        .ring_mask = REHEARSAL_WORDS - 1,
+	        .recorder = recorder,
+	        .whereabouts = IN_CALIBRATION,
+	};
+	measure(&recorder->cost, with_stubs);
+	recorder->lane = lane;
+	self = saved;
+}

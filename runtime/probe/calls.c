@@ -1,0 +1,159 @@
+#include "probe/calls.h"
+
+#include "lean/lean.h"
+#include "probe/early.h"
+#include "probe/events.h"
+#include "probe/sites.h"
+#include "probe/stack.h"
+#include "process/start.h"
+#include "process/thread.h"
+
+static bool is_recorded(const struct function *function, uint32_t depth)
+{
+	return !function->excluded && (depth || !process.has_roots || function->may_be_root);
+}
+
+static uint32_t call_site_id(const void *return_address)
+{
+	const struct site *site = site_get(return_address, SITE_KEY(KEY_ADDRESS));
+	return site ? site->id : 0;
+}
+
+static void enter(struct site *site, const struct frame *frame)
+{
+	struct event event = {.code = site->id, .depth_change = 1, .frames = frame};
+	for (;;) {
+		uint64_t cursor = cursor_now();
+		uint32_t depth = depth_at_entry(cursor_depth(cursor), site, frame->stack,
+		                                frame->return_address);
+		if (depth != cursor_depth(cursor)) {
+			event_unwind(cursor, depth);
+			continue;
+		}
+		if (!is_recorded(site->function, depth))
+			return;
+		if (!site->id) {
+			thread_lose_call();
+			return;
+		}
+		if (process.flags & SETTING_LEAN) {
+			enum lean_entry entry = lean_enter(frame, cursor);
+			if (entry == LEAN_COUNTED)
+				return;
+			if (entry == LEAN_LOOK_AGAIN)
+				continue;
+			event.unproved = entry == LEAN_UNPROVED;
+		}
+		/* An inlined function's return address is its host's. */
+		if (process.flags & SETTING_CALL_SITES && self.whereabouts == IN_PROGRAM)
+			event.call_site =
+			        call_site_id(site->inlined ? site->address : frame->return_address);
+		if (event_commit(cursor, &event))
+			break;
+	}
+	if (process.flags & SETTING_LEAN)
+		lean_entered();
+}
+
+static __attribute__((noinline)) void enter_when_ready(void *function, void *return_address,
+                                                       uintptr_t stack, void *probe)
+{
+	if (!thread_ready()) {
+		if (!self.recorder && self.whereabouts == IN_PROGRAM)
+			thread_lose_call();
+		return;
+	}
+	struct site *site = site_get(probe, function);
+	if (site)
+		enter(site, &(struct frame){stack, function, site, return_address});
+	else
+		thread_lose_call();
+}
+
+static __attribute__((noinline)) void enter_when_shut(void *function, void *return_address,
+                                                      uintptr_t stack, void *probe)
+{
+	if (process_open())
+		enter_when_ready(function, return_address, stack, probe);
+	else if (process.stage == STAGE_PASSIVE)
+		process.owner->enter(function, return_address, stack, probe);
+	else if (process.stage == STAGE_NEW)
+		early_keep(function, probe, true);
+}
+
+void call_enter(void *function, void *return_address, uintptr_t stack, void *probe)
+{
+	const struct launch_page *launch = gate.launch;
+	if (unlikely(!launch))
+		enter_when_shut(function, return_address, stack, probe);
+	else if (!lean_count(launch, probe, return_address))
+		enter_when_ready(function, return_address, stack, probe);
+}
+
+/* Closes the frames above one whose function returns. */
+static void close_above(uint64_t cursor, uint32_t depth)
+{
+	uint32_t zone = 0;
+	for (uint32_t i = cursor_depth(cursor); i > depth; i--)
+		if (self.frames[i].site->is_zone)
+			zone = self.frames[i].site->id;
+	if (event_unwind(cursor, depth) && zone)
+		event_warn(WARN_ZONE_LEFT_OPEN, zone);
+}
+
+static void exit_without_frame(void *function, void *return_address, void *probe, uint32_t depth)
+{
+	const struct function *known = function_find(function);
+	if (process.flags & SETTING_LEAN)
+		lean_exit_counted(function, return_address, probe);
+	bool may_be_skipped = known ? !known->id || known->excluded || known->lean.ever_counted
+	                            : process.skips_calls;
+	if (!may_be_skipped && (depth || !process.has_roots))
+		event_warn(WARN_UNMATCHED_EXIT, known ? known->id : 0);
+}
+
+/* Whether a hook's exit needs no search for its frame, because its entry usually opens none. */
+static bool is_usually_skipped(void *function, uint32_t depth)
+{
+	if (!process.skips_calls || self.frames[depth].function == function)
+		return false;
+	const struct function *known = function_find(function);
+	return known && (known->excluded || !known->id || known->lean.ever_counted);
+}
+
+static __attribute__((noinline)) void exit_when_ready(void *function, void *return_address,
+                                                      uintptr_t stack, void *probe)
+{
+	if (!thread_ready())
+		return;
+	for (;;) {
+		uint64_t cursor = cursor_now(), entered = self.last_ticks;
+		uint32_t depth = cursor_depth(cursor);
+		uint32_t closed = is_usually_skipped(function, depth)
+		                          ? 0
+		                          : frame_at_exit(depth, function, stack);
+		if (!closed) {
+			exit_without_frame(function, return_address, probe, depth);
+			return;
+		}
+		const struct site *site = self.frames[closed].site;
+		if (closed != depth)
+			close_above(cursor, closed);
+		else if (event_commit(cursor,
+		                      &(struct event){.code = EVENT_EXIT, .depth_change = -1})) {
+			if (process.flags & SETTING_LEAN)
+				lean_exited(site->function, cursor, entered);
+			return;
+		}
+	}
+}
+
+void call_exit(void *function, void *return_address, uintptr_t stack, void *probe)
+{
+	if (likely(gate.launch) || process_open())
+		exit_when_ready(function, return_address, stack, probe);
+	else if (process.stage == STAGE_PASSIVE)
+		process.owner->exit(function, return_address, stack, probe);
+	else if (process.stage == STAGE_NEW)
+		early_keep(function, probe, false);
+}

@@ -1,0 +1,8 @@
+/* The probes' general path: it handles every entry and exit, in any state. Signal-safe. */
+#pragma once
+#include <stdint.h>
+
+/* `stack` is the stack pointer in the probed function, and `probe` where the hook returns to. A
+ * stub passes KEY_STUB for the function, and the address of the return address for the stack. */
+void call_enter(void *function, void *return_address, uintptr_t stack, void *probe);
+void call_exit(void *function, void *return_address, uintptr_t stack, void *probe);

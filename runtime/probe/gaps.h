@@ -1,0 +1,28 @@
+/* Accounts for the time between two events that was not the program's own running: time off the
+ * CPU, and the runtime's work. Signal-safe. */
+#pragma once
+#include "state.h"
+
+struct gap {
+	uint64_t end_ticks;
+	struct time_account account; /* What holds once the gap is reported. */
+	_Alignas(8) char name[16];
+};
+
+/* Describes the stretch that ended at `now` in up to 7 words of notes, and returns how many. */
+unsigned gap_measure(struct gap *gap, uint64_t now, uint64_t *words);
+void gap_reported(const struct gap *gap);
+
+/* Around the runtime's own work. `begin_ticks` is what the first returned. */
+uint64_t overhead_begin(void);
+void overhead_end(uint64_t begin_ticks);
+
+/* Starts a new thread's account. */
+void account_open(void);
+
+/* The CPU time of one of this process's threads; 0 stands for the caller. */
+uint64_t thread_cpu_ns(uint32_t tid);
+void thread_name(char name[16]);
+
+/* Improves the image's figure for the clock's rate, if enough time has passed. */
+void clock_refine(struct clock_pair now);

@@ -1,0 +1,104 @@
+/* The probes' fast path: a known function, called by the innermost open one, with room in the ring.
+ * Everything else goes to calls.c. Signal-safe. */
+#include "probe/hooks.h"
+
+#include "lean/lean.h"
+#include "probe/calls.h"
+#include "probe/ring.h"
+#include "probe/sites.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE bool commit(struct launch_page *launch, struct lane *lane, uint64_t cursor, uint64_t next,
+                   uint32_t code)
+{
+	if (unlikely(!ring_has_room(next)))
+		return false;
+	uint64_t now = counter_read();
+	if (unlikely(now - self.last_ticks >=
+	             atomic_load_explicit(&launch->gap_ticks, memory_order_relaxed)))
+		return false;
+	if (unlikely(!ring_put(lane, cursor, 0, event_make(now, code)) ||
+	             !cursor_swap(&lane->cursor, cursor, next)))
+		return false;
+	self.last_ticks = now;
+	return true;
+}
+
+/* Also keeps the compiler from touching thread-local storage before the gate is seen open. */
+INLINE struct launch_page *open_gate(void)
+{
+	return atomic_load_explicit(&gate.launch, memory_order_acquire);
+}
+
+INLINE bool try_enter(const void *function, const void *return_address, uintptr_t stack,
+                      const void *probe)
+{
+	struct launch_page *launch = open_gate();
+	if (unlikely(!launch))
+		return false;
+	struct lane *lane = self.fast_lane;
+	if (unlikely(!lane))
+		return false;
+	const struct site *site = site_find(probe, function);
+	if (unlikely(!site))
+		return false;
+	uint64_t cursor = cursor_read(&lane->cursor);
+	struct frame *top = &self.frames[cursor_depth(cursor)];
+	if (unlikely(stack + site->reach >= top->stack))
+		return false;
+	top[1] = (struct frame){stack, function, site, return_address};
+	return commit(launch, lane, cursor, cursor + CURSOR_WORD + CURSOR_CALL + 1, site->id);
+}
+
+/* A stub's frame is known by its stack, a hook's by its function. */
+INLINE bool try_exit(bool is_stub, const void *function, uintptr_t stack)
+{
+	struct launch_page *launch = open_gate();
+	if (unlikely(!launch))
+		return false;
+	struct lane *lane = self.fast_lane;
+	if (unlikely(!lane))
+		return false;
+	uint64_t cursor = cursor_read(&lane->cursor);
+	const struct frame *top = &self.frames[cursor_depth(cursor)];
+	if (unlikely(is_stub ? top->stack != stack : top->function != function))
+		return false;
+	return commit(launch, lane, cursor, cursor + CURSOR_WORD - 1, EVENT_EXIT);
+}
+
+void __cyg_profile_func_enter(void *function, void *return_address)
+{
+	uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
+	if (unlikely(!try_enter(function, return_address, stack, __builtin_return_address(0))))
+		call_enter(function, return_address, stack, __builtin_return_address(0));
+}
+
+void __cyg_profile_func_exit(void *function, void *return_address)
+{
+	if (unlikely(!try_exit(false, function, 0)))
+		call_exit(function, return_address, (uintptr_t)__builtin_dwarf_cfa(),
+		          __builtin_return_address(0));
+}
+
+EXPORT void instprof_probe_enter(void *function, void *return_address)
+        __attribute__((alias("__cyg_profile_func_enter")));
+EXPORT void instprof_probe_exit(void *function, void *return_address)
+        __attribute__((alias("__cyg_profile_func_exit")));
+
+#ifdef CPU_HAS_STUBS
+void stub_enter(void *probe, void **return_slot)
+{
+	/* gcc keeps a nested function's static chain on the stack across the probe: pop %r10. */
+	if (unlikely(*(const uint16_t *)probe == 0x5a41))
+		return_slot++;
+	if (unlikely(!try_enter(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe)))
+		call_enter(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe);
+}
+
+void stub_exit(void *probe, void **return_slot)
+{
+	if (unlikely(!try_exit(true, NULL, (uintptr_t)return_slot)))
+		call_exit(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe);
+}
+#endif

@@ -1,0 +1,10 @@
+/* What compilers' probes call. */
+#pragma once
+#include "state.h"
+
+EXPORT void __cyg_profile_func_enter(void *function, void *return_address);
+EXPORT void __cyg_profile_func_exit(void *function, void *return_address);
+
+/* For the stubs. `probe` is the stub's own return address. */
+void stub_enter(void *probe, void **return_slot);
+void stub_exit(void *probe, void **return_slot);

@@ -1,0 +1,158 @@
+#include "probe/stack.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe/events.h"
+#include "probe/sites.h"
+
+/* A return address is looked for this far above the stack pointer. */
+enum {
+	MAX_FRAME_BYTES = 1 << 30
+};
+
+/* The kernel reads the signal set before it rejects the request. */
+static bool is_readable(uintptr_t address)
+{
+	int saved = errno;
+	syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t));
+	bool readable = errno != EFAULT;
+	errno = saved;
+	return readable;
+}
+
+/* How far above the stack pointer the return address is kept. A stale copy lower down can only
+ * make the answer too small, which errs towards leaving frames open. */
+static uintptr_t measure_reach(uintptr_t stack, const void *return_address)
+{
+	for (uintptr_t slot = stack; slot - stack < MAX_FRAME_BYTES; slot += sizeof(uintptr_t)) {
+		if (slot % process.page_bytes == 0 && !is_readable(slot))
+			break;
+		if (cpu_is_saved_return(*(const uintptr_t *)slot, return_address))
+			return slot - stack;
+	}
+	return 0;
+}
+
+static stack_t signal_stack(void)
+{
+	stack_t alternate = {0};
+	syscall(SYS_sigaltstack, NULL, &alternate);
+	return alternate;
+}
+
+static bool holds(const stack_t *range, uintptr_t address)
+{
+	return address - (uintptr_t)range->ss_sp < range->ss_size;
+}
+
+/* Whether code whose callees would lie below `position` has left a frame. Addresses on the
+ * alternate signal stack say nothing about those on another, except that handlers run on top. */
+static bool has_left(const struct frame *frame, uintptr_t position, const stack_t *alternate)
+{
+	bool frame_in_handler = holds(alternate, frame->stack);
+	if (frame_in_handler != holds(alternate, position))
+		return frame_in_handler;
+	return frame->stack < position;
+}
+
+/* The frames of one machine call share its return address. A probe cannot be open twice among
+ * them, so meeting this one there means that its earlier call was left. Returns that frame. */
+static uint32_t earlier_pass(uint32_t depth, const struct site *site, uintptr_t position)
+{
+	const void *return_address = self.frames[depth].return_address;
+	for (; depth && self.frames[depth].return_address == return_address &&
+	       self.frames[depth].stack < position;
+	     depth--)
+		if (self.frames[depth].site == site)
+			return depth;
+	return 0;
+}
+
+static void learn(struct site *site, bool inlined)
+{
+	site->inlined = inlined;
+	if (site->id && !site->function->excluded)
+		site->reach = inlined ? (uintptr_t)-1 : site->measured_reach;
+}
+
+uint32_t depth_at_entry(uint32_t depth, struct site *site, uintptr_t stack,
+                        const void *return_address)
+{
+	const struct frame *frames = self.frames;
+	if (site->measured &&
+	    (site->inlined ? stack - 1 : stack + site->measured_reach) < frames[depth].stack) {
+		if (site->reach == REACH_NEVER)
+			learn(site, site->inlined);
+		return depth;
+	}
+
+	bool is_stub = site->key == SITE_KEY(KEY_STUB);
+	if (!is_stub && (depth || !site->measured)) {
+		site->measured_reach = measure_reach(stack, return_address);
+		site->measured = true;
+	}
+	uintptr_t position = stack + site->measured_reach + 1;
+	bool inlined = site->inlined && !depth;
+	if (depth && frames[depth].stack < position) {
+		if (cpu_is_signal_return(return_address) &&
+		    frames[depth].return_address != return_address) {
+			learn(site, false);
+			return depth;
+		}
+		stack_t alternate = signal_stack();
+		while (depth && !inlined && has_left(&frames[depth], position, &alternate)) {
+			if (is_stub || frames[depth].return_address != return_address) {
+				depth--;
+				continue;
+			}
+			uint32_t earlier = earlier_pass(depth, site, position);
+			inlined = !earlier;
+			depth = earlier ? earlier - 1 : depth;
+		}
+	}
+	learn(site, inlined);
+	return depth;
+}
+
+uint32_t frame_at_exit(uint32_t depth, const void *function, uintptr_t stack)
+{
+	const struct frame *frames = self.frames;
+	if (function != SITE_KEY(KEY_STUB)) {
+		while (depth && frames[depth].function != function)
+			depth--;
+		return depth;
+	}
+	/* A skipped function's exit is common, and must not cost a search of every frame. */
+	while (depth && frames[depth].stack != stack) {
+		if (frames[depth].stack > stack && process.skips_calls)
+			return 0;
+		depth--;
+	}
+	return depth;
+}
+
+uint32_t depth_at_landing(uint32_t depth, uintptr_t stack, enum landing landing)
+{
+	if (!depth)
+		return 0;
+	stack_t alternate = signal_stack();
+	for (; depth; depth--) {
+		const struct frame *frame = &self.frames[depth];
+		bool is_inlined_here = frame->site->inlined && frame->stack == stack;
+		if (!has_left(frame, stack, &alternate) &&
+		    !(landing == LANDING_SETJMP && is_inlined_here))
+			break;
+	}
+	return depth;
+}
+
+void stack_land(uintptr_t stack, enum landing landing)
+{
+	uint64_t cursor;
+	do
+		cursor = cursor_now();
+	while (!event_unwind(cursor, depth_at_landing(cursor_depth(cursor), stack, landing)));
+}

@@ -1,0 +1,132 @@
+#include "process/environment.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "state.h"
+
+#define PRELOAD_VARIABLE "LD_PRELOAD"
+/* Starts the file name of each library that `record` preloads. */
+#define LIBRARY_PREFIX "libinstprof"
+
+enum {
+	ADDED_ENTRIES = 3
+};
+
+/* Whole entries, NAME=VALUE; empty when there is nothing to pass on. */
+static struct path output_entry, launch_entry, preload_entry;
+
+static const char *value_in(const char *entry, const char *name)
+{
+	size_t length = strlen(name);
+	return strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1
+	                                                                 : NULL;
+}
+
+static const char *find(char *const *variables, const char *name)
+{
+	for (const char *value; variables && *variables; variables++)
+		if ((value = value_in(*variables, name)))
+			return *value ? value : NULL;
+	return NULL;
+}
+
+const char *environment_get(const char *name)
+{
+	return find(environ, name);
+}
+
+static void keep_own_preloads(const char *list)
+{
+	while (list && *list) {
+		struct path library;
+		size_t length = strcspn(list, ": ");
+		text_copy(library.text, length < PATH_MAX ? length + 1 : 1, list);
+		const char *slash = strrchr(library.text, '/');
+		if (strncmp(slash ? slash + 1 : library.text, LIBRARY_PREFIX,
+		            strlen(LIBRARY_PREFIX)) == 0)
+			path_add(&preload_entry, preload_entry.length ? ":" : PRELOAD_VARIABLE "=",
+			         library.text, NULL);
+		list += length + (list[length] != '\0');
+	}
+}
+
+void environment_prepare(void)
+{
+	path_set(&output_entry, OUTPUT_VARIABLE "=", process.profile.text, NULL);
+	path_set(&launch_entry, LAUNCH_VARIABLE "=", process.launch.id, NULL);
+	keep_own_preloads(environment_get(PRELOAD_VARIABLE));
+}
+
+struct environment_room environment_measure(char *const *variables)
+{
+	const char *preloads = find(variables, PRELOAD_VARIABLE);
+	struct environment_room room = {ADDED_ENTRIES + 1, 1};
+	if (preloads && preload_entry.length)
+		room.text_bytes += preload_entry.length + 1 + strlen(preloads);
+	for (; variables && *variables; variables++)
+		room.entries++;
+	return room;
+}
+
+/* Copies the variables, with ours for the profile and a new list of preloads where asked. */
+static char **rewrite(char *const *variables, char **entries, bool sets_profile, char *preloads)
+{
+	char **next = entries;
+	for (; variables && *variables; variables++) {
+		bool names_profile = value_in(*variables, OUTPUT_VARIABLE) ||
+		                     value_in(*variables, LAUNCH_VARIABLE);
+		if (!(sets_profile && names_profile) &&
+		    !(preloads && value_in(*variables, PRELOAD_VARIABLE)))
+			*next++ = *variables;
+	}
+	if (sets_profile) {
+		*next++ = output_entry.text;
+		*next++ = launch_entry.text;
+	}
+	if (preloads)
+		*next++ = preloads;
+	*next = NULL;
+	return entries;
+}
+
+void environment_export(void)
+{
+	const char *output = environment_get(OUTPUT_VARIABLE),
+	           *id = environment_get(LAUNCH_VARIABLE);
+	if (output && id && strcmp(output, process.profile.text) == 0 &&
+	    strcmp(id, process.launch.id) == 0)
+		return;
+	/* setenv() would call the program's malloc. */
+	char **entries = memory_map(-1, 0, environment_measure(environ).entries * sizeof(char *));
+	if (entries)
+		environ = rewrite(environ, entries, true, NULL);
+}
+
+char *const *environment_complete(char *const *variables, char **entries, char *text)
+{
+	const char *theirs = find(variables, PRELOAD_VARIABLE);
+	char *preloads = NULL;
+	if (preload_entry.length && !theirs) {
+		preloads = preload_entry.text;
+	} else if (preload_entry.length && !strstr(theirs, LIBRARY_PREFIX)) {
+		preloads = text;
+		char *end = mempcpy(text, preload_entry.text, preload_entry.length);
+		*end = ':';
+		memcpy(end + 1, theirs, strlen(theirs) + 1);
+	}
+	const char *output = find(variables, OUTPUT_VARIABLE);
+	bool sets_profile = output_entry.length && !output;
+	return sets_profile || preloads ? rewrite(variables, entries, sets_profile, preloads)
+	                                : variables;
+}
+
+size_t environment_command(char *text, size_t capacity)
+{
+	long size = file_read_start("/proc/self/cmdline", text, capacity);
+	if (size > 0)
+		return size + (text[size - 1] != '\0');
+	text_copy(text, capacity, program_invocation_name ? program_invocation_name : "");
+	return strlen(text) + 1;
+}

@@ -1,0 +1,29 @@
+/* The runtime as libinstprof.so. */
+#include <unistd.h>
+
+#include "process/linkage.h"
+#include "state.h"
+
+bool linkage_is_embedded(void)
+{
+	return false;
+}
+
+bool linkage_libc_is_ready(void)
+{
+	/* Null until this library is relocated; libc then sets environ as it starts. */
+	static char ***volatile variables = &environ;
+	return variables && *variables;
+}
+
+bool linkage_is_feature_test(void)
+{
+	return false;
+}
+
+/* AddressSanitizer refuses to run when a library is preloaded before it, in case that one replaces
+ * malloc. This one does not. */
+EXPORT const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}

@@ -1,0 +1,112 @@
+#include "process/module_file.h"
+
+#include <linux/fs.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static uintptr_t parse_hex(const char **text)
+{
+	uintptr_t value = 0;
+	for (const char *digit, *digits = "0123456789abcdef";
+	     **text && (digit = strchr(digits, **text)); ++*text)
+		value = value * 16 + (digit - digits);
+	return value;
+}
+
+/* Reads "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static bool path_from_line(const char *line, uintptr_t address, struct path *path)
+{
+	uintptr_t start = parse_hex(&line);
+	line++;
+	if (address < start || address >= parse_hex(&line) || !(line = strchr(line, '/')))
+		return false;
+	path_set(path, line, NULL);
+	static const char deleted[] = " (deleted)";
+	size_t kept = path->length - (sizeof(deleted) - 1);
+	if (path->length >= sizeof(deleted) && strcmp(path->text + kept, deleted) == 0)
+		path->text[path->length = kept] = '\0';
+	return true;
+}
+
+/* The kernel knows the file, whatever the working directory has become. */
+static bool mapped_path(uintptr_t address, struct path *path)
+{
+	AUTO_CLOSE int fd = file_open("/proc/self/maps", O_RDONLY);
+	char block[1024], line[PATH_MAX + 128];
+	size_t length = 0;
+	for (long size; (size = syscall(SYS_read, fd, block, sizeof(block))) > 0;)
+		for (long i = 0; i < size; i++) {
+			if (block[i] != '\n') {
+				line[length] = block[i];
+				length += length + 1 < sizeof(line);
+				continue;
+			}
+			line[length] = '\0';
+			length = 0;
+			if (path_from_line(line, address, path))
+				return true;
+		}
+	return false;
+}
+
+void module_file_find(struct module_file *file, const struct loaded_object *object,
+                      const struct module_record *record)
+{
+	uintptr_t start, end;
+	loaded_range(object, &start, &end);
+	const char *name = object->name[0] ? object->name : (const char *)getauxval(AT_EXECFN);
+	if (object->name[0] == '/' || !mapped_path(start, &file->path))
+		path_set_absolute(&file->path, name ? name : "");
+
+	/* The link is the loader's own when that was run as a command. */
+	static const char own_file[] = "/proc/self/exe";
+	struct stat info;
+	bool is_replaced = !object->name[0] && file_stat(own_file, &info) && !info.st_nlink;
+	file->openable = is_replaced ? own_file : file->path.text;
+	file->key[0] = '\0';
+	if (file_stat(file->openable, &info))
+		store_key(file->key, record->build_id, record->build_id_size, &info);
+}
+
+static bool copy_content(int from, int to, uint64_t size)
+{
+	if (syscall(SYS_ioctl, to, FICLONE, from) == 0)
+		return true;
+	/* The events need the room more. */
+	struct statfs disk;
+	if (syscall(SYS_fstatfs, to, &disk) == 0 && disk.f_blocks &&
+	    disk.f_bavail * disk.f_bsize < 4 * size)
+		return false;
+	while (size) {
+		long sent = syscall(SYS_sendfile, to, from, NULL, size);
+		if (sent <= 0)
+			return false;
+		size -= sent;
+	}
+	return true;
+}
+
+void module_file_keep(const struct module_file *file)
+{
+	struct path kept, draft;
+	struct stat info;
+	profile_store(process.profile.text, &draft);
+	if (!file->key[0] || file_stat(path_set(&kept, draft.text, "/", file->key, NULL), &info) ||
+	    !file_stat(file->openable, &info))
+		return;
+	syscall(SYS_mkdirat, AT_FDCWD, draft.text, 0777);
+	path_add(&draft, "/.", process.image_id, NULL);
+	AUTO_CLOSE int from = file_open(file->openable, O_RDONLY);
+	AUTO_CLOSE int to = from < 0 ? -1 : file_open(draft.text, O_WRONLY | O_CREAT | O_TRUNC);
+	if (to < 0)
+		return;
+	/* Views compare the time with the sources'. */
+	const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, info.st_mtim};
+	bool copied = copy_content(from, to, info.st_size);
+	syscall(SYS_utimensat, to, NULL, times, 0);
+	if (!copied || !file_rename(draft.text, kept.text))
+		file_remove(draft.text);
+}

@@ -1,0 +1,116 @@
+#include "process/modules.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "lean/counters.h"
+#include "probe/sites.h"
+#include "process/catalog.h"
+#include "process/loaded.h"
+#include "process/module_file.h"
+#include "process/shelter.h"
+#include "process/start.h"
+
+static struct module_record describe(const struct loaded_object *object)
+{
+	struct module_record record = {.flags = object->name[0] ? 0 : MODULE_EXECUTABLE};
+	size_t size = 0;
+	const void *build_id = loaded_note(object, "GNU", NT_GNU_BUILD_ID, &size);
+	if (build_id && size <= BUILD_ID_MAX_BYTES) {
+		record.build_id_size = size;
+		memcpy(record.build_id, build_id, size);
+	}
+	return record;
+}
+
+static uint64_t identity_of(const struct loaded_object *object)
+{
+	struct module_record record = describe(object);
+	return checksum_of(object->name, strlen(object->name),
+	                   checksum_of(&record, sizeof(record), object->bias));
+}
+
+static struct module *add_module(const struct loaded_object *object, uint64_t identity)
+{
+	struct module *module = lasting_memory(sizeof(*module));
+	if (!module)
+		return NULL;
+	module->bias = object->bias;
+	module->identity = identity;
+	module->unwind_table = loaded_segment(object, PT_GNU_EH_FRAME);
+	loaded_range(object, &module->start, &module->end);
+
+	struct module_record record = describe(object);
+	struct module_file file;
+	module_file_find(&file, object, &record);
+	if (process.image)
+		module_file_keep(&file);
+	module->id = catalog_add_module(&record, file.path.text, file.key);
+	judge_open(&module->judge, file.openable, object->bias, object->headers,
+	           object->header_count, process.launch.rules, strlen(process.launch.rules));
+	module->next = process.modules;
+	process.modules = module;
+	return module;
+}
+
+/* With the lock held. Its rules stay mapped, since another thread may be about to consult them. */
+static void retire(struct module **link)
+{
+	const struct module *module = *link;
+	*link = module->next;
+	sites_forget(module->start, module->end);
+	counters_forget(module->start, module->end);
+}
+
+static struct module **link_to(const void *address)
+{
+	struct module **link = &process.modules;
+	while (*link && ((uintptr_t)address < (*link)->start || (uintptr_t)address >= (*link)->end))
+		link = &(*link)->next;
+	return link;
+}
+
+const struct module *module_holding(const void *address)
+{
+	struct loaded_object object;
+	if (!loaded_find(address, &object))
+		return NULL;
+	uint64_t identity = identity_of(&object);
+	process_lock();
+	struct module **link = link_to(address), *module = *link;
+	if (module && module->identity != identity) {
+		retire(link);
+		module = NULL;
+	}
+	if (!module)
+		module = add_module(&object, identity);
+	process_unlock();
+	return module;
+}
+
+static void forget_one(void *address)
+{
+	process_lock();
+	struct module **link = link_to(address);
+	if (*link)
+		retire(link);
+	process_unlock();
+}
+
+static void forget_unloaded(void *unused)
+{
+	(void)unused;
+	/* Modules are never freed, so the list can be walked while it changes. */
+	for (const struct module *module = process.modules; module; module = module->next) {
+		struct loaded_object object;
+		if (!loaded_find((void *)module->start, &object) ||
+		    identity_of(&object) != module->identity)
+			forget_one((void *)module->start);
+	}
+}
+
+void modules_forget(const void *address)
+{
+	if (process.stage == STAGE_RECORDING && (gate.launch || process_open()))
+		sheltered(address ? forget_one : forget_unloaded, (void *)address);
+}

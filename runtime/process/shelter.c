@@ -1,0 +1,114 @@
+#include "process/shelter.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe/gaps.h"
+#include "process/thread.h"
+
+enum {
+	STACK_BYTES = 256 << 10,
+	LASTING_BLOCK_BYTES = 64 << 10
+};
+
+char *shelter_stack_make(void)
+{
+	char *stack = memory_map(-1, 0, STACK_BYTES);
+	if (!stack)
+		return NULL;
+	syscall(SYS_mprotect, stack, CPU_MAX_PAGE_BYTES, PROT_NONE);
+	return stack + STACK_BYTES;
+}
+
+static uint64_t signal_bit(int number)
+{
+	return 1ULL << (number - 1);
+}
+
+/* Our writes raise these at the file size limit or on a closed pipe. They wait, blocked, and are
+ * taken back here, unless one of the program's own was waiting already. */
+static uint64_t waiting_write_signals(void)
+{
+	uint64_t waiting = 0;
+	syscall(SYS_rt_sigpending, &waiting, sizeof(waiting));
+	return waiting & (signal_bit(SIGXFSZ) | signal_bit(SIGPIPE));
+}
+
+static void take_back_write_signals(uint64_t raised)
+{
+	for (long taken; raised; raised &= ~signal_bit(taken)) {
+		taken = syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0},
+		                sizeof(raised));
+		if (taken <= 0)
+			break;
+	}
+}
+
+void sheltered(void (*work)(void *), void *argument)
+{
+	if (self.whereabouts != IN_PROGRAM) {
+		if (self.whereabouts == IN_SHELTER)
+			work(argument);
+		return;
+	}
+	int saved_errno = errno;
+	uint64_t all = UINT64_MAX, mask;
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
+	self.whereabouts = IN_SHELTER;
+	self.fast_lane = NULL;
+	self.counters = NULL;
+	uint64_t begin_ticks = overhead_begin(), waiting = waiting_write_signals();
+
+	char *borrowed = self.recorder ? NULL : shelter_stack_make();
+	if (self.recorder || borrowed)
+		cpu_call_on_stack(work, argument, borrowed ? borrowed : self.recorder->stack_top);
+	if (borrowed)
+		memory_unmap(borrowed - STACK_BYTES, STACK_BYTES);
+
+	take_back_write_signals(waiting_write_signals() & ~waiting);
+	overhead_end(begin_ticks);
+	self.whereabouts = IN_PROGRAM;
+	thread_choose_paths();
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	errno = saved_errno;
+}
+
+enum {
+	UNLOCKED,
+	LOCKED,
+	CONTENDED
+};
+
+void process_lock(void)
+{
+	int unlocked = UNLOCKED;
+	if (atomic_compare_exchange_strong(&gate.lock, &unlocked, LOCKED))
+		return;
+	while (atomic_exchange(&gate.lock, CONTENDED) != UNLOCKED)
+		syscall(SYS_futex, &gate.lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+}
+
+void process_unlock(void)
+{
+	if (atomic_exchange(&gate.lock, UNLOCKED) == CONTENDED)
+		syscall(SYS_futex, &gate.lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void *lasting_memory(size_t size)
+{
+	/* One word holds the state, so a fork by another thread never sees it half changed. */
+	static char *next;
+	size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+	if (!next || (uintptr_t)next % LASTING_BLOCK_BYTES + size >= LASTING_BLOCK_BYTES) {
+		char *block = memory_map(-1, 0, 2 * LASTING_BLOCK_BYTES);
+		if (!block)
+			return NULL;
+		next = block + -(uintptr_t)block % LASTING_BLOCK_BYTES;
+	}
+	next += size;
+	return next - size;
+}

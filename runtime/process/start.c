@@ -1,0 +1,200 @@
+#include "process/start.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "filter/rules.h"
+#include "format/job.h"
+#include "interpose/interpose.h"
+#include "process/election.h"
+#include "process/environment.h"
+#include "process/image.h"
+#include "process/linkage.h"
+#include "process/shelter.h"
+#include "process/thread.h"
+#include "process/warning.h"
+
+static bool constructed;
+
+static void ignore_option(const char *word, const char *problem, unsigned line)
+{
+	(void)word;
+	(void)problem;
+	(void)line;
+}
+
+/* A launch's page cannot be shared between hosts, so each host makes a twin of it. */
+static bool join_launch(const char *id, struct run_options *options)
+{
+	struct launch joined;
+	if (!launch_open(&joined, process.profile.text, id))
+		return false;
+	char host[HOST_BYTES];
+	host_name(host);
+	if (strcmp(host, joined.record->host) == 0) {
+		process.launch = joined;
+		return true;
+	}
+	options->settings = joined.record->settings;
+	options->settings.flags &= ~(uint64_t)SETTING_COLLECTOR;
+	options->rules = (char *)joined.rules;
+	options->rules_length = strlen(joined.rules);
+	text_copy(options->ring_directory, sizeof(options->ring_directory),
+	          joined.page->ring_directory);
+	if (!launch_create(&process.launch, process.profile.text, joined.record->nonce, options))
+		process.launch = (struct launch){0};
+	launch_close(&joined);
+	return process.launch.page != NULL;
+}
+
+static bool create_launch(const char *output, const struct run_options *options)
+{
+	struct job job = job_identify(environment_get);
+	struct path runs;
+	path_set_absolute(&runs, RUNS_DIRECTORY);
+	if (!output && !job_make_numbered(job, runs.text, &process.profile)) {
+		process.profile = runs;
+		return false;
+	}
+	return profile_prepare(process.profile.text) &&
+	       launch_create(&process.launch, process.profile.text,
+	                     job.nonce ? job.nonce : nonce_make(), options);
+}
+
+static bool open_launch(char *rules)
+{
+	const char *output = environment_get(OUTPUT_VARIABLE),
+	           *text = environment_get(OPTIONS_VARIABLE);
+	const char *id = output ? environment_get(LAUNCH_VARIABLE) : NULL;
+	struct run_options options;
+	run_options_init(&options, rules);
+	if (text)
+		run_options_parse(&options, text, false, id ? ignore_option : warn_option);
+	if (options.settings.flags & SETTING_OFF)
+		return false;
+	if (output)
+		path_set_absolute(&process.profile, output);
+	if ((id && join_launch(id, &options)) || create_launch(output, &options))
+		return true;
+	warn_fault("cannot make a profile", errno);
+	return false;
+}
+
+static enum process_stage choose_stage(void)
+{
+	if (getauxval(AT_SECURE) || linkage_is_feature_test())
+		return STAGE_OFF;
+	warning_prepare();
+	char *rules = memory_map(-1, 0, RULES_MAX_BYTES + 1);
+	bool launched = rules && open_launch(rules);
+	memory_unmap(rules, RULES_MAX_BYTES + 1);
+	if (!launched)
+		return STAGE_OFF;
+
+	process.flags = process.launch.record->settings.flags;
+	process.clock = process.launch.page->clock;
+	process.has_roots = judge_has_roots(process.launch.rules, strlen(process.launch.rules));
+	process.page_bytes = getauxval(AT_PAGESZ);
+	process.next_id = EVENT_FIRST_ID;
+	process.next_module = 1;
+	environment_prepare();
+	threads_watch_ends();
+	return STAGE_LAUNCHED;
+}
+
+static void settle(void *unused)
+{
+	(void)unused;
+	const struct instprof_services *owner = election_winner();
+	syscall(SYS_madvise, &gate, sizeof(gate), MADV_WIPEONFORK);
+	process_lock();
+	if (process.stage == STAGE_NEW) {
+		process.owner = owner;
+		process.stage = owner == &own_services ? choose_stage() : STAGE_PASSIVE;
+	}
+	process_unlock();
+}
+
+void process_settle(void)
+{
+	if (process.stage == STAGE_NEW && (constructed || linkage_libc_is_ready()) &&
+	    self.whereabouts == IN_PROGRAM)
+		sheltered(settle, NULL);
+}
+
+static void open_gate(void *unused)
+{
+	(void)unused;
+	process_lock();
+	if (!gate.launch) {
+		/* A child's ids are defined by its parent's catalog, so it needs the parent to have
+		 * one. */
+		bool forked = process.stage == STAGE_RECORDING;
+		process.pid = syscall(SYS_getpid);
+		process.epoch++;
+		threads_after_fork();
+		if ((!forked || process.image) && !image_create())
+			warn_fault("cannot add this process", errno);
+		process.stage = STAGE_RECORDING;
+		gate.launch = process.launch.page;
+	}
+	process_unlock();
+}
+
+static __attribute__((noinline)) bool open_when_launched(void)
+{
+	if (self.whereabouts == IN_PROGRAM)
+		sheltered(open_gate, NULL);
+	return gate.launch != NULL;
+}
+
+bool process_open(void)
+{
+	if (process.stage == STAGE_NEW)
+		process_settle();
+	return process.stage >= STAGE_LAUNCHED && open_when_launched();
+}
+
+/* For kernels and emulators that do not wipe the gate. */
+static void close_gate_in_child(void)
+{
+	int pid = syscall(SYS_getpid);
+	if (pid == process.pid)
+		return;
+	gate.launch = NULL;
+	gate.lock = 0;
+	/* In case a new thread opens the gate before this one's next probe. */
+	self.fast_lane = NULL;
+	self.counters = NULL;
+	if (self.recorder)
+		self.recorder->thread.tid = pid;
+}
+
+static void finish(int status, void *unused)
+{
+	(void)unused;
+	image_finish(status & 0xff);
+}
+
+__attribute__((constructor(101))) static void construct(void)
+{
+	int saved = errno;
+	constructed = true;
+	interposers_resolve();
+	process_settle();
+	if (process.stage >= STAGE_LAUNCHED) {
+		environment_export();
+		pthread_atfork(NULL, NULL, close_gate_in_child);
+		on_exit(finish, NULL);
+		/* So that a program without probes leaves a profile that says so. */
+		if (linkage_is_embedded())
+			thread_start();
+	}
+	errno = saved;
+}

@@ -1,0 +1,53 @@
+#include "process/unwind_table.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The one form that linkers write: 32-bit offsets from the table's start, in address order. */
+struct table {
+	uint8_t version, frames_encoding, count_encoding, entry_encoding;
+	int32_t frames;
+	uint32_t count;
+	struct {
+		int32_t start, description;
+	} entries[];
+};
+
+struct __attribute__((packed)) description {
+	uint32_t length, common_part;
+	int32_t start; /* From this field. */
+	uint32_t size;
+};
+
+enum {
+	PC_RELATIVE_32 = 0x1b,
+	UNSIGNED_32 = 0x03,
+	TABLE_RELATIVE_32 = 0x3b
+};
+
+const void *unwind_table_function(const void *table, const void *address)
+{
+	const struct table *index = table;
+	if (!index || index->version != 1 || index->frames_encoding != PC_RELATIVE_32 ||
+	    index->count_encoding != UNSIGNED_32 || index->entry_encoding != TABLE_RELATIVE_32)
+		return NULL;
+	/* A return address may lie just past a function that ends in a call. */
+	intptr_t offset = (intptr_t)address - 1 - (intptr_t)table;
+	size_t low = 0, high = index->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (index->entries[middle].start <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+	const char *start = (const char *)table + index->entries[low - 1].start;
+	const char *bytes = (const char *)table + index->entries[low - 1].description;
+	const struct description *description = (const void *)bytes;
+	if (bytes + offsetof(struct description, start) + description->start != start ||
+	    offset - index->entries[low - 1].start >= description->size)
+		return NULL;
+	return start;
+}

@@ -1,0 +1,83 @@
+#include "process/warning.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "state.h"
+
+static struct stat original;
+
+void warning_prepare(void)
+{
+	syscall(SYS_fstat, STDERR_FILENO, &original);
+}
+
+static void print(struct path *line)
+{
+	struct stat now;
+	if (syscall(SYS_fstat, STDERR_FILENO, &now) != 0 || now.st_dev != original.st_dev ||
+	    now.st_ino != original.st_ino)
+		return;
+	/* Paths and options are the user's text, and must not steer the terminal. */
+	for (unsigned char *c = (unsigned char *)line->text; *c; c++)
+		if (*c < ' ' || *c == 0x7f || (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0))
+			*c = '?';
+	path_add(line, "\n", NULL);
+	file_write(STDERR_FILENO, line->text, line->length);
+}
+
+static void print_first(const char *what, const char *detail, const char *outcome)
+{
+	static _Atomic uint32_t warned;
+	struct path line;
+	if (atomic_exchange(process.launch.page ? &process.launch.page->warned : &warned, true))
+		return;
+	path_set(&line, "instprof: ", process.profile.text, ": ", what, detail, "; ", outcome,
+	         NULL);
+	print(&line);
+}
+
+/* strerror() may allocate, to translate. */
+static const char *describe(int cause, struct path *text)
+{
+#if __GLIBC_PREREQ(2, 32)
+	if (strerrordesc_np(cause))
+		return path_set(text, ": ", strerrordesc_np(cause), NULL);
+#endif
+	path_set(text, ": error ", NULL);
+	return path_add_number(text, cause, 10);
+}
+
+void warn_fault(const char *what, int cause)
+{
+	struct launch_page *page = process.launch.page;
+	struct path detail;
+	if (page)
+		atomic_compare_exchange_strong(&page->fault, &(int32_t){0}, cause);
+	print_first(what, describe(cause, &detail),
+	            page ? "the profile will be incomplete"
+	                 : "nothing is recorded (" OUTPUT_VARIABLE " names another folder)");
+	errno = cause;
+}
+
+void warn_stopped(void)
+{
+	print_first(process.launch.page->stopped == LAUNCH_DISK_LOW ? "the disk is nearly full"
+	                                                            : "reached --max-size",
+	            "", "recording stops here (`instprof record --summary` needs little room)");
+}
+
+void warn_option(const char *word, const char *problem, unsigned line)
+{
+	struct path text;
+	path_set(&text, "instprof: " OPTIONS_VARIABLE ": ignoring ", word, ": ", NULL);
+	if (line) {
+		path_add(&text, "line ", NULL);
+		path_add_number(&text, line, 10);
+		path_add(&text, ": ", NULL);
+	}
+	path_add(&text, problem, NULL);
+	print(&text);
+}
