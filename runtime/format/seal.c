@@ -1,0 +1,139 @@
+#include "format/seal.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static uint64_t whole_lines(uint64_t bytes)
+{
+	return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+/* NULL at the end, and where the chain of extents is broken. */
+static struct extent *extent_at(struct image_header *image, uint64_t offset, uint64_t end)
+{
+	if (offset % CACHE_LINE || offset >= end || end - offset < CACHE_LINE)
+		return NULL;
+	struct extent *extent = (void *)((char *)image + offset);
+	uint64_t least = extent->kind == EXTENT_LANE ? RING_OFFSET : CACHE_LINE;
+	bool sound = extent->magic == EXTENT_MAGIC && extent->size >= least &&
+	             extent->size <= end - offset;
+	return sound ? extent : NULL;
+}
+
+static bool is_sound(const struct extent *extent)
+{
+	if (extent->kind == EXTENT_CATALOG)
+		return ((const struct catalog_extent *)extent)->used <=
+		       extent->size - sizeof(struct catalog_extent);
+	if (extent->kind != EXTENT_LANE)
+		return true;
+	const struct lane *lane = (const void *)extent;
+	uint64_t tail = lane->tail, words = (uint64_t)lane->ring_chunks * CHUNK_WORDS;
+	return words * sizeof(uint64_t) <= extent->size - RING_OFFSET &&
+	       (lane_length(tail, lane->cursor) - tail * CHUNK_WORDS <= words || tail != lane->tail);
+}
+
+static size_t copy_counters(const struct extent *extent, char *to)
+{
+	size_t size = sizeof(struct counters_extent);
+	memcpy(to, extent, size);
+	for (size_t at = size; at + sizeof(struct counter) <= extent->size;
+	     at += sizeof(struct counter)) {
+		const struct counter *counter = (const void *)((const char *)extent + at);
+		if (counter->function) {
+			memcpy(to + size, counter, sizeof(*counter));
+			size += sizeof(*counter);
+		}
+	}
+	return size;
+}
+
+/* Copies the part of an extent that is in use, and returns the copy's size. */
+static size_t copy_extent(const struct extent *extent, void *to)
+{
+	size_t size = extent->size;
+	if (extent->kind == EXTENT_COUNTERS) {
+		size = copy_counters(extent, to);
+	} else if (extent->kind == EXTENT_LANE) {
+		memcpy(to, extent, size = sizeof(struct lane));
+		((struct lane *)to)->ring_chunks = 0;
+	} else if (extent->kind == EXTENT_CATALOG) {
+		uint64_t used = ((const struct catalog_extent *)extent)->used;
+		memcpy(to, extent, size = sizeof(struct catalog_extent) + used);
+		((struct catalog_extent *)to)->used = used;
+	} else {
+		memcpy(to, extent, size);
+	}
+	return ((struct extent *)to)->size = whole_lines(size);
+}
+
+bool image_link_target(const char *path, struct path *target)
+{
+	long length = syscall(SYS_readlinkat, AT_FDCWD, path, target->text, PATH_MAX);
+	target->length = length < 0 ? 0 : length;
+	target->text[target->length] = '\0';
+	const char *name = strrchr(path, '/'), *target_name = strrchr(target->text, '/');
+	return name && target_name && target->text[0] == '/' && strcmp(name, target_name) == 0;
+}
+
+static bool replace_file(const char *stem, const void *content, size_t size)
+{
+	struct path path, local, draft;
+	path_set(&path, stem, IMAGE_SUFFIX, NULL);
+	bool linked = image_link_target(path.text, &local);
+
+	path_set(&draft, stem, ".", NULL);
+	path_add_number(&draft, nonce_make(), 16);
+	path_add(&draft, ".new", NULL);
+	if (!file_append(draft.text, content, size) || !file_rename(draft.text, path.text)) {
+		int cause = errno;
+		file_remove(draft.text);
+		errno = cause;
+		return false;
+	}
+	if (linked)
+		file_remove(local.text);
+	return true;
+}
+
+/* A checksum on top of damage would hide it, so a damaged image is refused. */
+static bool store_rings(const struct drain *drain, uint64_t end)
+{
+	uint64_t offset = drain->image->first_extent;
+	for (struct extent *extent;
+	     (extent = extent_at(drain->image, offset, end)) && is_sound(extent);
+	     offset += extent->size)
+		if (extent->kind == EXTENT_LANE &&
+		    drain_all(drain, (struct lane *)extent) == DRAIN_FAILED)
+			return false;
+	errno = EBADMSG;
+	return offset == end && drain->image->first_extent >= sizeof(struct image_header);
+}
+
+bool image_seal(const struct drain *drain, uint64_t end)
+{
+	if (!store_rings(drain, end))
+		return false;
+	char *content = memory_map(-1, 0, end);
+	if (!content)
+		return false;
+
+	struct image_header *header = memcpy(content, drain->image, sizeof(*header));
+	uint64_t offset = header->first_extent, size = whole_lines(sizeof(*header));
+	header->first_extent = size;
+	for (const struct extent *extent; (extent = extent_at(drain->image, offset, end));
+	     offset += extent->size)
+		size += copy_extent(extent, content + size);
+	header->extents_end = size;
+	header->sealed = true;
+	header->checksum = 0;
+	header->checksum = checksum_of(content, size, 0);
+
+	bool replaced = replace_file(drain->stem, content, size);
+	int cause = errno;
+	memory_unmap(content, end);
+	errno = cause;
+	return replaced;
+}
