@@ -107,7 +107,7 @@ bool compiler_choose(const struct words *launcher, bool cxx, struct compiler *ou
 		add_without_wrappers(command, &chosen);
 	}
 	compiler.program = count_launchers(command);
-	if (compiler.program == command->count)
+	if (compiler.program >= command->count)
 		words_add(command, cxx ? "c++" : "cc");
 
 	const char *name = command->items[compiler.program];

@@ -14,9 +14,17 @@
 #include "text/units.h"
 #include "util/cleanup.h"
 
-enum { DEFAULT_LIMIT = 20 };
+enum {
+	DEFAULT_LIMIT = 20
+};
 
-enum kind { KIND_NONE, KIND_SOURCE, KIND_OPTIMIZED, KIND_MIXED, KIND_UNKNOWN };
+enum kind {
+	KIND_NONE,
+	KIND_SOURCE,
+	KIND_OPTIMIZED,
+	KIND_MIXED,
+	KIND_UNKNOWN
+};
 
 static const struct {
 	const char *name, *meaning;
@@ -198,7 +206,8 @@ static bool lacks_probes(const struct probe_source *source)
 static const char *advice(const struct probe_survey *survey)
 {
 	if (survey->foreign_hooks)
-		return "it defines __cyg_profile_func_enter itself, which takes the calls away from "
+		return "it defines __cyg_profile_func_enter itself, which takes the calls away "
+		       "from "
 		       "instprof; leave that definition out";
 	if (module_kind(survey) == KIND_NONE && survey->tally.probed[PROBE_MCOUNT])
 		return "its -pg probes are gprof's; rebuild from clean with CC=instprof-cc "
@@ -318,7 +327,8 @@ static bool run_check(struct invocation *inv, struct error *err)
 		if (module_kind(survey) != KIND_NONE && !survey->foreign_hooks)
 			inv->status = STATUS_DONE;
 		if (!inv->json)
-			print_module(inv->out, &modules.items[i], command_limit(inv, DEFAULT_LIMIT));
+			print_module(inv->out, &modules.items[i],
+			             command_limit(inv, DEFAULT_LIMIT));
 	}
 	if (inv->json)
 		write_modules(inv->out, &modules);

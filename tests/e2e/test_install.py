@@ -129,8 +129,8 @@ def test_every_command_and_wrapper_option_has_a_manual(box, prefix):
     commands = re.findall(r"\*instprof-(\w+)\*\(1\)\n\t", box.instprof("generate", "man").stdout)
     assert {"run", "check", "report"} <= set(commands)
     assert set(pages) == {"instprof", *(f"instprof-{name}" for name in [*commands, "cc", "c++"])}
-    options = re.findall(r"^  (--instprof-[a-z-]+)", box.run("instprof-cc", "--instprof-help").stdout,
-                         re.MULTILINE)
+    options = re.findall(r"\n  (--instprof-[a-z-]+)",
+                         box.run("instprof-cc", "--instprof-help").stdout)
     assert options and [option for option in options if option not in pages["instprof-cc"]] == []
 
 

@@ -394,12 +394,18 @@ def test_a_probed_ifunc_resolver(box, compiler, flags):
 
 
 @x86_64_only
-def test_the_documented_way_out_for_naked_functions_and_deep_tail_recursion(box, compiler):
+@pytest.mark.parametrize("probes", ["source", "optimized"])
+def test_the_way_out_for_a_naked_function(box, compiler, probes):
     source = """
         #include <instprof.h>
-        INSTPROF_SKIP __attribute__((naked)) int seven(void) { __asm__("mov $7, %eax; ret"); }
-        static volatile long sink;
-        INSTPROF_SKIP void descend(long n) { sink = n; if (n) descend(n - 1); }
-        int main(void) { descend(20000000); return seven() - 7; }"""
-    program = box.compile(source, "-O2", compiler=compiler)
+        INSTPROF_SKIP __attribute__((naked)) int same(int n) { __asm__("mov %edi, %eax; ret"); }
+        int main(void) { return same(7) - 7; }"""
+    program = box.compile(source, compiler=compiler, probes=probes)
+    assert box.report(box.direct(program)).names() == ["main"]
+
+
+def test_the_way_out_for_deep_tail_recursion(box, compiler):
+    deep = box.compile("volatile long sink; void down(long n) { sink = n; if (n) down(n - 1); }",
+                       "-O2", "-c", name="deep", compiler=compiler, probes="none")
+    program = box.compile("void down(long); int main(void) { down(20000000); }", deep)
     assert box.report(box.direct(program)).names() == ["main"]
