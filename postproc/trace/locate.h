@@ -2,9 +2,8 @@
 #pragma once
 #include <stddef.h>
 
+#include "format/launch.h"
 #include "util/error.h"
-
-#define RUNS_DIRECTORY "instprof.data"
 
 /* `argument` is NULL for the newest run (or $INSTPROF_OUTPUT, when that is set), digits for that
  * run, or else a path: a profile, or a folder of runs, which means its newest. The result is a

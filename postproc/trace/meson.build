@@ -1,0 +1,2 @@
+postproc_sources += files('chunks.c', 'id_map.c', 'image.c', 'listing.c', 'locate.c', 'records.c',
+  'trace.c')

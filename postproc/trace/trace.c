@@ -1,0 +1,188 @@
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "trace/locate.h"
+#include "util/cleanup.h"
+
+/* Ids hold a random nonce, so 64 bits of hash tell them apart. */
+static uint64_t id_hash(const char *id)
+{
+	return checksum_of(id, strlen(id), 0);
+}
+
+static bool is_id(const char *id)
+{
+	return *id && !strpbrk(id, "./");
+}
+
+bool trace_open(struct trace *trace, const char *directory, struct error *err)
+{
+	trace->directory = xstrdup(directory);
+	if (!trace_check(directory, &trace->version, err))
+		return false;
+	if (!trace->version) {
+		damage_add(&trace->damage,
+		           "%s/" FORMAT_FILE ": at byte 0: the file is missing or damaged",
+		           directory);
+		trace->version = FORMAT_VERSION;
+	}
+	return true;
+}
+
+void trace_clear(struct trace *trace)
+{
+	for (size_t i = 0; i < trace->images.count; i++)
+		trace_image_close(trace->images.items[i]);
+	for (size_t i = 0; i < trace->launches.count; i++) {
+		free(trace->launches.items[i].id);
+		free(trace->launches.items[i].path);
+	}
+	free(trace->images.items);
+	free(trace->launches.items);
+	id_map_clear(&trace->launch_slots);
+	id_map_clear(&trace->image_slots);
+	damage_clear(&trace->damage);
+	trace_listing_clear(&trace->listing);
+	free(trace->directory);
+	*trace = (struct trace){0};
+}
+
+uint32_t trace_find_image(const struct trace *trace, const char *id)
+{
+	return id_map_find(&trace->image_slots, id_hash(id));
+}
+
+static int compare_listed(const void *id, const void *listed)
+{
+	return strcmp(id, ((const struct listed_image *)listed)->id);
+}
+
+const struct listed_image *trace_listed(const struct trace *trace, const char *id)
+{
+	if (!trace->listing.images.count)
+		return NULL;
+	return bsearch(id, trace->listing.images.items, trace->listing.images.count,
+	               sizeof(struct listed_image), compare_listed);
+}
+
+static void add_image(struct trace *trace, const char *id, bool expected)
+{
+	if (!is_id(id) || trace_find_image(trace, id) != ID_NONE)
+		return;
+	struct trace_image *image = trace_image_open(trace->directory, id, expected);
+	if (!image)
+		return;
+	id_map_intern(&trace->image_slots, id_hash(id), trace->images.count);
+	*ARRAY_PUSH(trace->images) = image;
+}
+
+static void add_launch(struct trace *trace, const char *id)
+{
+	size_t fresh = trace->launches.count;
+	if (is_id(id) && id_map_intern(&trace->launch_slots, id_hash(id), fresh) == fresh)
+		*ARRAY_PUSH(trace->launches) = (struct trace_launch){
+		        .id = xstrdup(id),
+		        .path = xasprintf("%s/%s" LAUNCH_SUFFIX, trace->directory, id),
+		        .scanned = LAUNCH_RECORDS_OFFSET,
+		};
+}
+
+static void read_launch_page(struct trace *trace, struct trace_launch *launch,
+                             const struct trace_file *file)
+{
+	struct launch_page page;
+	if (file->size <= LAUNCH_RECORDS_OFFSET || !trace_file_read(file, 0, &page, sizeof(page))) {
+		damage_at(&trace->damage, launch->path, file->size, "the file is cut short");
+	} else if (page.magic != LAUNCH_MAGIC || page.version != FORMAT_VERSION ||
+	           page.stopped > LAUNCH_DISK_LOW || page.was_paused > 1) {
+		damage_at(&trace->damage, launch->path, 0, "the header is damaged");
+	} else {
+		launch->lost_calls = page.lost_calls;
+		launch->stopped = page.stopped;
+		launch->fault = page.fault;
+		launch->was_paused = page.was_paused;
+	}
+}
+
+static void read_launch(struct trace *trace, struct trace_launch *launch)
+{
+	CLEANUP(trace_file_close) struct trace_file file = TRACE_FILE_CLOSED;
+	if (!trace_file_open(&file, launch->path)) {
+		damage_add(&trace->damage, "%s: %s", launch->path,
+		           errno == ENOENT ? "the file is missing" : strerror(errno));
+		return;
+	}
+	read_launch_page(trace, launch, &file);
+
+	/* An append this small is never seen half done, so the file need not count as growing. */
+	struct record_scan scan = {.file = &file,
+	                           .offset = launch->scanned,
+	                           .end = file.size,
+	                           .damage = &trace->damage};
+	for (struct record record; record_next(&scan, &record);) {
+		size_t at = 0;
+		if (record.type == RECORD_LAUNCH)
+			launch->described =
+			        record_fixed(&record, &launch->record, sizeof(launch->record));
+		else if (record.type == RECORD_IMAGE)
+			add_image(trace, record_text(&record, &at), true);
+	}
+	launch->scanned = scan.offset;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct trace_image *a = *(void *const *)left, *b = *(void *const *)right;
+	if (a->described != b->described)
+		return a->described ? -1 : 1;
+	if (a->process.start_unix_ns != b->process.start_unix_ns)
+		return a->process.start_unix_ns < b->process.start_unix_ns ? -1 : 1;
+	if (a->process.first_id != b->process.first_id)
+		return a->process.first_id < b->process.first_id ? -1 : 1;
+	return strcmp(a->id, b->id);
+}
+
+static void sort_images(struct trace *trace, size_t first)
+{
+	if (first == trace->images.count)
+		return;
+	struct trace_image **images = trace->images.items;
+	qsort(images + first, trace->images.count - first, sizeof(*images), compare_starts);
+	for (size_t i = first; i < trace->images.count; i++)
+		id_map_slot(&trace->image_slots, id_hash(images[i]->id))->id = i;
+}
+
+bool trace_check_image(const struct trace_image *image, struct error *err)
+{
+	if (!image->newer)
+		return true;
+	fail(err, "%s was recorded in a format newer than the version %d that this instprof reads",
+	     image->stem, FORMAT_VERSION);
+	return fail_hint(err, "read it with the instprof that recorded it, or a newer one");
+}
+
+bool trace_refresh(struct trace *trace, struct error *err)
+{
+	trace_listing_clear(&trace->listing);
+	if (!trace_list(trace->directory, &trace->listing, err))
+		return false;
+
+	size_t first_new = trace->images.count;
+	for (size_t i = 0; i < trace->listing.images.count; i++) {
+		const struct listed_image *listed = &trace->listing.images.items[i];
+		add_image(trace, listed->id, listed->chunk_paths.count);
+	}
+	for (size_t i = 0; i < trace->listing.launch_paths.count; i++) {
+		const char *name = strrchr(trace->listing.launch_paths.items[i], '/') + 1;
+		CLEANUP(free_cleanup) char *id = xstrndup(name, strcspn(name, "."));
+		add_launch(trace, id);
+	}
+	for (size_t i = first_new; i < trace->images.count; i++)
+		add_launch(trace, trace->images.items[i]->process.launch);
+	for (size_t i = 0; i < trace->launches.count; i++)
+		read_launch(trace, &trace->launches.items[i]);
+	sort_images(trace, first_new);
+	return true;
+}
