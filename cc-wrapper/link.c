@@ -110,6 +110,12 @@ static bool add_to_static_executable(struct job *job, struct error *err)
 
 static bool add_to_dynamic_executable(struct job *job, struct error *err)
 {
+	/* The runtime sees jumps and catches by defining their functions, but a sanitizer or a C++
+	 * library that is linked statically brings definitions which win. */
+	if (request_has(&job->request, LIST("-fsanitize=*", "-static-lib*", "*libstdc++.a",
+	                                    "*libc++*.a", "*-Bstatic*")))
+		words_add(&job->before, "-Wl,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,"
+		                        "--wrap=__longjmp_chk,--wrap=__cxa_begin_catch");
 	link_add(job, "--export-dynamic-symbol=instprof_*");
 	return add_file(job, runtime_file(job, "instprof-embed.o"), err);
 }
