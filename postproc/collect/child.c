@@ -127,7 +127,8 @@ bool child_start(struct child *child, char *const *command, char *const *environ
 static bool reap(struct child *child, int flags)
 {
 	if (!child->ended)
-		child->ended = TEMP_FAILURE_RETRY(waitpid(child->pid, &child->wait_status, flags)) != 0;
+		child->ended =
+		        TEMP_FAILURE_RETRY(waitpid(child->pid, &child->wait_status, flags)) != 0;
 	return child->ended;
 }
 
@@ -186,18 +187,37 @@ void child_release(struct child *child)
 	pthread_sigmask(SIG_SETMASK, &child->given_mask, NULL);
 }
 
+static int why_not_runnable(const char *file)
+{
+	struct stat facts;
+	if (stat(file, &facts) != 0 || access(file, X_OK) != 0)
+		return errno;
+	return S_ISDIR(facts.st_mode) ? EISDIR : 0;
+}
+
 char *find_program(const char *name)
 {
 	if (strchr(name, '/'))
 		return xstrdup(name);
 	const char *path = getenv("PATH");
 	CLEANUP(free_cleanup) char *folders = xstrdup(path ? path : "/bin:/usr/bin");
-	char *rest = folders;
+	char *rest = folders, *denied = NULL;
 	for (const char *folder; (folder = strsep(&rest, ":"));) {
 		CLEANUP(free_cleanup) char *file = xasprintf("%s/%s", *folder ? folder : ".", name);
-		struct stat facts;
-		if (stat(file, &facts) == 0 && S_ISREG(facts.st_mode) && access(file, X_OK) == 0)
+		int cause = why_not_runnable(file);
+		if (!cause) {
+			free(denied);
 			return TAKE(file);
+		}
+		if (cause == EACCES && !denied && access(file, F_OK) == 0)
+			denied = TAKE(file);
 	}
-	return NULL;
+	return denied;
+}
+
+bool check_runnable(const char *name, int *status, struct error *err)
+{
+	CLEANUP(free_cleanup) char *file = find_program(name);
+	int cause = file ? why_not_runnable(file) : ENOENT;
+	return !cause || fail_to_run(name, cause, status, err);
 }

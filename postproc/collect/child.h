@@ -31,3 +31,5 @@ void child_release(struct child *child);
 
 /* The file that running `name` executes, or NULL. Free it. */
 char *find_program(const char *name);
+/* Fails as child_start() would for a program that is missing or not executable. */
+bool check_runnable(const char *name, int *status, struct error *err);

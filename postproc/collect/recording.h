@@ -31,7 +31,7 @@ struct recording_result {
 	int status;      /* The program's exit status, or 128+N after signal N. */
 	int signal;      /* N, or 0. */
 	bool empty;      /* No call was recorded. Standard error has said why. */
-	char *directory; /* The profile; NULL if it was removed for being empty. Free it. */
+	char *directory; /* The profile. Free it. */
 };
 
 struct recording;

@@ -32,7 +32,8 @@ static bool is_sound(const struct extent *extent)
 	const struct lane *lane = (const void *)extent;
 	uint64_t tail = lane->tail, words = (uint64_t)lane->ring_chunks * CHUNK_WORDS;
 	return words * sizeof(uint64_t) <= extent->size - RING_OFFSET &&
-	       (lane_length(tail, lane->cursor) - tail * CHUNK_WORDS <= words || tail != lane->tail);
+	       (lane_length(tail, lane->cursor) - tail * CHUNK_WORDS <= words ||
+	        tail != lane->tail);
 }
 
 static size_t copy_counters(const struct extent *extent, char *to)

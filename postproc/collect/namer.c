@@ -1,0 +1,207 @@
+/* Asks the symbolizer about every entry of the catalogs, so that the profile's saved names can
+ * answer for them later. */
+#include "collect/namer.h"
+
+#include <string.h>
+
+#include "collect/profile_lock.h"
+#include "collect/worker.h"
+#include "format/clock.h"
+#include "format/record.h"
+#include "symbols/symbolizer.h"
+#include "text/terminal.h"
+#include "util/cleanup.h"
+#include "util/hash.h"
+
+struct numbered_module {
+	uint32_t id;
+	const struct symbol_module *module;
+};
+
+struct named_image {
+	char id[ID_BYTES], forked_from[ID_BYTES];
+	ARRAY(struct numbered_module) modules;
+	UT_hash_handle hh;
+};
+
+struct batch {
+	char image_id[ID_BYTES];
+	char *records;
+	size_t size;
+};
+
+typedef ARRAY(struct batch) batch_list;
+
+struct namer {
+	char *profile;
+	struct symbolizer *symbolizer;
+	struct named_image *images;
+	struct worker worker;
+	pthread_mutex_t mutex; /* Guards `waiting`. */
+	batch_list waiting;
+};
+
+static struct named_image *find_image(struct namer *namer, const char *id)
+{
+	struct named_image *image;
+	HASH_FIND_STR(namer->images, id, image);
+	return image;
+}
+
+/* A forked child uses its ancestors' modules. The count of images bounds a damaged chain. */
+static const struct symbol_module *find_module(struct namer *namer, struct named_image *image,
+                                               uint32_t id)
+{
+	for (unsigned left = HASH_COUNT(namer->images); id && image && left; left--) {
+		for (size_t i = image->modules.count; i--;)
+			if (image->modules.items[i].id == id)
+				return image->modules.items[i].module;
+		image = find_image(namer, image->forked_from);
+	}
+	return NULL;
+}
+
+static void add_module(struct namer *namer, struct named_image *image, const char *payload,
+                       size_t size)
+{
+	const struct module_record *record = (const void *)payload;
+	if (size <= sizeof(*record) || payload[size - 1] ||
+	    record->build_id_size > BUILD_ID_MAX_BYTES)
+		return;
+	const char *path = (const char *)(record + 1), *key = path + strlen(path) + 1;
+	struct module_ref ref = {path, record->build_id, record->build_id_size,
+	                         key < payload + size ? key : NULL};
+	const struct symbol_module *module = symbolizer_module(namer->symbolizer, &ref);
+	symbolizer_module_facts(namer->symbolizer, module);
+	*ARRAY_PUSH(image->modules) = (struct numbered_module){record->id, module};
+}
+
+static void name_place(struct namer *namer, struct named_image *image, enum record_type type,
+                       const struct place_record *place)
+{
+	const struct symbol_module *module = find_module(namer, image, place->module);
+	if (!module)
+		return;
+	if (type == RECORD_FUNCTION) {
+		symbolizer_function(namer->symbolizer, module, place->address,
+		                    find_module(namer, image, place->probe_module));
+	} else {
+		symbolizer_call_site(namer->symbolizer, module, place->address);
+		symbolizer_data(namer->symbolizer, module, place->address);
+	}
+}
+
+static void read_batch(struct namer *namer, const struct batch *batch, bool places)
+{
+	struct named_image *image = find_image(namer, batch->image_id);
+	if (!image) {
+		image = xcalloc(1, sizeof(*image));
+		memcpy(image->id, batch->image_id, ID_BYTES);
+		HASH_ADD_STR(namer->images, id, image);
+	}
+	struct record_header header;
+	for (size_t at = 0; at < batch->size; at += record_span(header.size)) {
+		if (record_check(batch->records + at, batch->size - at, &header) != RECORD_SOUND)
+			return;
+		const void *payload = batch->records + at + sizeof(header);
+		if (places) {
+			if ((header.type == RECORD_FUNCTION || header.type == RECORD_ADDRESS) &&
+			    header.size >= sizeof(struct place_record))
+				name_place(namer, image, header.type, payload);
+		} else if (header.type == RECORD_MODULE) {
+			add_module(namer, image, payload, header.size);
+		} else if (header.type == RECORD_PROCESS &&
+		           header.size >= sizeof(struct process_record)) {
+			const struct process_record *process = payload;
+			memcpy(image->forked_from, process->forked_from, ID_BYTES - 1);
+		}
+	}
+}
+
+static uint64_t name_waiting(void *context)
+{
+	struct namer *namer = context;
+	pthread_mutex_lock(&namer->mutex);
+	batch_list batches = namer->waiting;
+	namer->waiting = (batch_list){0};
+	pthread_mutex_unlock(&namer->mutex);
+
+	/* Modules first, since a child's batch may come before its parent's. */
+	for (size_t i = 0; i < batches.count; i++)
+		read_batch(namer, &batches.items[i], false);
+	for (size_t i = 0; i < batches.count; i++) {
+		read_batch(namer, &batches.items[i], true);
+		free(batches.items[i].records);
+	}
+	free(batches.items);
+	return 3600 * NS_PER_SECOND;
+}
+
+struct namer *namer_create(const char *profile)
+{
+	struct namer *namer = xcalloc(1, sizeof(*namer));
+	namer->profile = xstrdup(profile);
+	namer->symbolizer = symbolizer_open(profile);
+	pthread_mutex_init(&namer->mutex, NULL);
+	return namer;
+}
+
+void namer_submit(struct namer *namer, const char *image_id, void *records, size_t size)
+{
+	struct batch batch = {.records = records, .size = size};
+	snprintf(batch.image_id, sizeof(batch.image_id), "%s", image_id);
+	pthread_mutex_lock(&namer->mutex);
+	*ARRAY_PUSH(namer->waiting) = batch;
+	pthread_mutex_unlock(&namer->mutex);
+}
+
+void namer_work_ahead(struct namer *namer)
+{
+	if (namer->worker.started)
+		worker_wake(&namer->worker);
+	else
+		worker_start(&namer->worker, "names", name_waiting, namer);
+}
+
+static bool keep_all_modules(struct namer *namer, struct error *err)
+{
+	for (const struct named_image *image = namer->images; image; image = image->hh.next)
+		for (size_t i = 0; i < image->modules.count; i++)
+			if (!symbolizer_keep_module(namer->symbolizer,
+			                            image->modules.items[i].module, err))
+				return false;
+	struct symbol_warning warning;
+	for (size_t i = 0; symbolizer_warning(namer->symbolizer, i, &warning); i++)
+		print_warning("%s", warning.message);
+	return true;
+}
+
+static bool save_names(struct namer *namer, struct error *err)
+{
+	CLEANUP(fd_cleanup) int lock = profile_lock(namer->profile, LOCK_NAMES, LOCK_PATIENCE_MS);
+	if (lock < 0)
+		return fail_errno(err, "%s: cannot save the names", namer->profile);
+	return symbolizer_save(namer->symbolizer, err);
+}
+
+bool namer_finish(struct namer *namer, bool keep_modules, struct error *err)
+{
+	worker_stop(&namer->worker);
+	name_waiting(namer);
+	bool saved = !namer->images ||
+	             (save_names(namer, err) && (!keep_modules || keep_all_modules(namer, err)));
+
+	struct named_image *image = namer->images;
+	HASH_CLEAR(hh, namer->images);
+	while (image) {
+		struct named_image *next = image->hh.next;
+		free(image->modules.items);
+		free(image);
+		image = next;
+	}
+	symbolizer_close(namer->symbolizer);
+	pthread_mutex_destroy(&namer->mutex);
+	free(namer->profile);
+	free(namer);
+	return saved;
+}

@@ -1,0 +1,218 @@
+/* A recording from start to finish: settings, folder, launch, program, collector, names. */
+#include "collect/recording.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "cmd/command.h"
+#include "collect/child.h"
+#include "collect/collector.h"
+#include "collect/destination.h"
+#include "collect/diagnosis.h"
+#include "collect/environment.h"
+#include "collect/fault_guard.h"
+#include "collect/summarizer.h"
+#include "filter/rules.h"
+#include "text/terminal.h"
+#include "util/cleanup.h"
+
+struct recording {
+	const char *program;
+	char *directory;
+	struct launch launch;
+	int launch_fd;
+	struct child child;
+	struct namer *namer;
+	struct collector *collector;
+	struct summarizer *summarizer;
+
+	struct collector_totals totals;
+	struct error
+	        problem; /* In completing the profile; the message is empty if there was none. */
+	bool empty;
+};
+
+static void complain_of_variable(const char *word, const char *problem, unsigned line)
+{
+	if (line)
+		print_warning(OPTIONS_VARIABLE ": %s: line %u: %s", word, line, problem);
+	else
+		print_warning(OPTIONS_VARIABLE ": %s: %s", word, problem);
+}
+
+static bool apply_flag(struct run_options *options, const char *flag, struct error *err)
+{
+	const char *name = flag + strspn(flag, "-"), *equals = strchrnul(name, '=');
+	const struct run_option *option = run_option_find(name, equals - name);
+	const char *problem = option ? run_option_apply(options, option, *equals ? equals + 1 : "")
+	                             : "no such option";
+	if (problem && options->bad_line)
+		return fail_usage(err, "%s: line %u: %s", equals + 1, options->bad_line, problem);
+	return !problem || fail_usage(err, "%s: %s", flag, problem);
+}
+
+static bool read_options(const struct recording_request *request, struct run_options *options,
+                         struct error *err)
+{
+	const char *variable = getenv(OPTIONS_VARIABLE);
+	struct settings *settings = &options->settings;
+	uint64_t default_paths = settings->max_paths;
+	run_options_parse(options, variable ? variable : "", true, complain_of_variable);
+	for (size_t i = 0; i < request->flag_count; i++)
+		if (!apply_flag(options, request->flags[i], err))
+			return false;
+	/* Asking for a recording outranks a variable that keeps other runs quiet. */
+	settings->flags = (settings->flags & ~(uint64_t)SETTING_OFF) | SETTING_COLLECTOR;
+
+	bool summary = settings->flags & SETTING_SUMMARY;
+	if (!summary && (settings->keep_bytes || settings->max_paths != default_paths))
+		return fail_usage(err, "%s needs --summary",
+		                  settings->keep_bytes ? "--keep" : "--max-paths");
+	if (summary && settings->flags & (SETTING_LOCKS | SETTING_HEAP))
+		return fail_usage(err, "--locks and --heap need the events that --summary drops");
+	/* The limit is on the events that await the summary. */
+	if (__builtin_add_overflow(settings->max_bytes, settings->keep_bytes, &settings->max_bytes))
+		settings->max_bytes = UINT64_MAX;
+
+	const char *rings = options->ring_directory;
+	if (*rings && (!directory_ensure(rings) || access(rings, W_OK | X_OK) != 0))
+		return fail_errno(err, "cannot keep rings in %s", rings);
+	return environment_check(settings, err);
+}
+
+static const char *read_variable(const char *name)
+{
+	return getenv(name);
+}
+
+static bool make_launch(struct recording *recording, const struct recording_request *request,
+                        const struct run_options *options, struct error *err)
+{
+	struct job job = job_identify(read_variable);
+	if (!destination_prepare(request->output, request->existing, job, &recording->directory,
+	                         err))
+		return false;
+	if (!launch_create(&recording->launch, recording->directory,
+	                   job.nonce ? job.nonce : nonce_make(), options))
+		return fail_errno(err, "cannot write to %s", recording->directory);
+
+	struct path path;
+	path_set(&path, recording->directory, "/", recording->launch.id, LAUNCH_SUFFIX, NULL);
+	recording->launch_fd = file_open(path.text, O_RDONLY);
+	if (recording->launch_fd < 0)
+		return fail_errno(err, "cannot read %s", path.text);
+	/* Shows the run as live even while none of its processes has an image. */
+	fcntl(recording->launch_fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+	return true;
+}
+
+static bool start_program(struct recording *recording, const struct recording_request *request,
+                          int *status, struct error *err)
+{
+	CLEANUP(free_cleanup) char *rules = xcalloc(RULES_MAX_BYTES + 1, 1);
+	struct run_options options;
+	run_options_init(&options, rules);
+	/* The program is looked for early, lest a typing mistake cost the profile under --force. */
+	if (!read_options(request, &options, err) ||
+	    !check_runnable(recording->program, status, err) ||
+	    !make_launch(recording, request, &options, err))
+		return false;
+	char **environment = environment_make(recording->directory, &recording->launch);
+	bool started = child_start(&recording->child, request->command, environment, status, err);
+	environment_free(environment);
+	return started;
+}
+
+static void destroy(struct recording *recording)
+{
+	file_close(recording->launch_fd);
+	launch_close(&recording->launch);
+	child_release(&recording->child);
+	free(recording->directory);
+	free(recording);
+}
+
+bool recording_start(const struct recording_request *request, struct recording **out, int *status,
+                     struct error *err)
+{
+	struct recording *recording = xcalloc(1, sizeof(*recording));
+	recording->program = request->command[0];
+	recording->launch_fd = -1;
+	child_prepare(&recording->child, request->streams);
+	int failure = STATUS_OWN_FAILURE;
+	if (!start_program(recording, request, &failure, err)) {
+		if (recording->directory)
+			destination_abandon(recording->directory, recording->launch.id);
+		destroy(recording);
+		*status = failure;
+		return false;
+	}
+	const struct launch *launch = &recording->launch;
+	recording->namer = namer_create(recording->directory);
+	recording->collector = collector_start(recording->directory, launch, recording->launch_fd,
+	                                       recording->child.pid, recording->namer);
+	if (launch->record->settings.flags & SETTING_SUMMARY)
+		recording->summarizer = summarizer_start(recording->directory, launch);
+	*out = recording;
+	return true;
+}
+
+const char *recording_directory(const struct recording *recording)
+{
+	return recording->directory;
+}
+
+pid_t recording_pid(const struct recording *recording)
+{
+	return recording->child.pid;
+}
+
+bool recording_ended(struct recording *recording)
+{
+	return child_ended(&recording->child);
+}
+
+/* A run gets one warning about its profile, from the program or else from us. */
+static void report_outcome(void *context)
+{
+	struct recording *recording = context;
+	struct launch_page *page = recording->launch.page;
+	int fault = page->fault ? page->fault : recording->totals.fault;
+	recording->empty = !recording->totals.calls && !recording->totals.fault;
+	if (page->warned)
+		return;
+	if (page->stopped)
+		print_warning("recording stopped early: %s",
+		              page->stopped == LAUNCH_AT_MAX_SIZE ? "the profile reached --max-size"
+		                                                  : "the disk is nearly full");
+	else if (fault)
+		print_warning("%s may be incomplete: %s", recording->directory,
+		              fault == EBADMSG ? "a ring file was damaged" : strerror(fault));
+	else if (*recording->problem.message)
+		print_warning("%s", recording->problem.message);
+	else if (recording->empty && !recording->totals.still_running)
+		explain_empty_profile(recording->program, &recording->launch);
+}
+
+void recording_finish(struct recording *recording, struct recording_result *result)
+{
+	child_wait(&recording->child);
+	int status = recording->child.wait_status;
+	recording->totals = collector_finish(recording->collector, status);
+	namer_finish(recording->namer, false, &recording->problem);
+	if (recording->summarizer)
+		summarizer_finish(recording->summarizer, &recording->problem);
+	if (!run_guarded(report_outcome, recording))
+		print_warning("%s may be incomplete: its launch file was cut",
+		              recording->directory);
+
+	int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	*result = (struct recording_result){
+	        .status = signal ? 128 + signal : WEXITSTATUS(status),
+	        .signal = signal,
+	        .empty = recording->empty,
+	        .directory = TAKE(recording->directory),
+	};
+	destroy(recording);
+}

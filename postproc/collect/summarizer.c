@@ -1,0 +1,123 @@
+/* Feeds the incremental replay and saves its summary, taking turns with other collectors. */
+#include "collect/summarizer.h"
+
+#include "collect/profile_lock.h"
+#include "collect/retention.h"
+#include "collect/worker.h"
+#include "format/clock.h"
+#include "model/reader.h"
+#include "util/cleanup.h"
+#include "util/memory.h"
+
+#define POLL_EVERY_NS (50 * MILLISECOND_NS)
+#define SAVE_EVERY_NS (2 * NS_PER_SECOND)
+
+struct summarizer {
+	const char *profile;
+	const struct launch *launch;
+	struct worker worker;
+	struct profile_reader *reader;
+	struct stat summary; /* The file that the reader started from or saved; zero for none. */
+	bool shared;         /* Another collector saves it too. */
+	bool unsaved;
+	uint64_t next_save_ns;
+};
+
+static struct stat summary_on_disk(const struct summarizer *summarizer)
+{
+	struct path path;
+	struct stat facts;
+	bool found = file_stat(path_set(&path, summarizer->profile, "/summary", NULL), &facts);
+	return found ? facts : (struct stat){0};
+}
+
+/* Whoever saved a newer summary may have deleted events that our reader has not seen. */
+static bool start_from_newest(struct summarizer *summarizer, struct error *err)
+{
+	struct stat newest = summary_on_disk(summarizer);
+	const struct stat *ours = &summarizer->summary;
+	if (summarizer->reader && newest.st_ino == ours->st_ino &&
+	    newest.st_mtim.tv_sec == ours->st_mtim.tv_sec &&
+	    newest.st_mtim.tv_nsec == ours->st_mtim.tv_nsec)
+		return true;
+	summarizer->shared |= summarizer->reader != NULL;
+	profile_reader_close(TAKE(summarizer->reader));
+	summarizer->summary = newest;
+	struct profile_options options = {.max_paths =
+	                                          summarizer->launch->record->settings.max_paths};
+	return profile_reader_open(summarizer->profile, &options, &summarizer->reader, err);
+}
+
+static bool replay(struct summarizer *summarizer, uint64_t budget_ns, struct profile_poll *poll,
+                   struct error *err)
+{
+	if (!start_from_newest(summarizer, err) ||
+	    !profile_reader_poll(summarizer->reader, budget_ns, poll, err))
+		return false;
+	summarizer->unsaved |= poll->events > 0;
+	return true;
+}
+
+static bool save(struct summarizer *summarizer, bool last, struct error *err)
+{
+	if (summarizer->unsaved || last) {
+		if (!profile_reader_save(summarizer->reader, err))
+			return false;
+		summarizer->summary = summary_on_disk(summarizer);
+		summarizer->unsaved = false;
+	}
+	drop_summarized_events(summarizer->profile, summarizer->launch, summarizer->reader, last);
+	return true;
+}
+
+/* A failure here is met again, and reported, in summarizer_finish(). */
+static uint64_t make_round(void *context)
+{
+	struct summarizer *summarizer = context;
+	uint64_t start = clock_ns(CLOCK_MONOTONIC);
+	/* A small --max-size is kept to by saving early. */
+	const struct launch *launch = summarizer->launch;
+	uint64_t kept = launch->record->settings.keep_bytes;
+	bool due = start >= summarizer->next_save_ns ||
+	           launch->page->stored_bytes > kept + (launch->page->max_bytes - kept) / 4;
+	/* What we replayed between saves would be thrown away at the other collector's next. */
+	if (summarizer->shared && !due)
+		return POLL_EVERY_NS;
+	CLEANUP(fd_cleanup) int lock = profile_lock(summarizer->profile, LOCK_SUMMARY, 0);
+	struct error ignored = {0};
+	struct profile_poll poll;
+	if (lock < 0 || !replay(summarizer, SAVE_EVERY_NS / 2, &poll, &ignored))
+		return POLL_EVERY_NS;
+	if (due) {
+		uint64_t before = clock_ns(CLOCK_MONOTONIC);
+		save(summarizer, false, &ignored);
+		uint64_t after = clock_ns(CLOCK_MONOTONIC);
+		summarizer->next_save_ns = after + SAVE_EVERY_NS + 4 * (after - before);
+	}
+	return poll.behind ? 0 : POLL_EVERY_NS;
+}
+
+struct summarizer *summarizer_start(const char *profile, const struct launch *launch)
+{
+	struct summarizer *summarizer = xcalloc(1, sizeof(*summarizer));
+	*summarizer = (struct summarizer){
+	        .profile = profile,
+	        .launch = launch,
+	        .next_save_ns = clock_ns(CLOCK_MONOTONIC) + SAVE_EVERY_NS,
+	};
+	worker_start(&summarizer->worker, "summary", make_round, summarizer);
+	return summarizer;
+}
+
+bool summarizer_finish(struct summarizer *summarizer, struct error *err)
+{
+	worker_stop(&summarizer->worker);
+	CLEANUP(fd_cleanup)
+	int lock = profile_lock(summarizer->profile, LOCK_SUMMARY, LOCK_PATIENCE_MS);
+	struct profile_poll poll;
+	bool done = lock < 0 ? fail_errno(err, "%s: cannot save the summary", summarizer->profile)
+	                     : replay(summarizer, 0, &poll, err) && save(summarizer, true, err);
+	profile_reader_close(summarizer->reader);
+	free(summarizer);
+	return done;
+}
