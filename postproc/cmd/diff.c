@@ -98,6 +98,11 @@ static bool read_runs(const struct invocation *inv, const struct sides *sides,
                       struct comparison *comparison, struct flame *flame, struct error *err)
 {
 	for (enum side side = 0; side < SIDES; side++) {
+		struct flame_selection drawn = {
+		        .runs = sides->of[side].count,
+		        .cpu_time = inv->cpu_time,
+		        .functions = {inv->functions.items, inv->functions.count},
+		};
 		for (size_t i = 0; i < sides->of[side].count; i++) {
 			struct load_request request = {.argument = sides->of[side].items[i],
 			                               .quiet = true};
@@ -107,9 +112,9 @@ static bool read_runs(const struct invocation *inv, const struct sides *sides,
 			struct view view = command_view(inv, profile, ROWS);
 			comparison_add(comparison, side, &view);
 			if (flame)
-				flame_add_profile(flame, profile,
-				                  side == SIDE_OLD ? FLAME_OLD : FLAME_NEW,
-				                  sides->of[side].count);
+				flame_add_selection(flame, profile,
+				                    side == SIDE_OLD ? FLAME_OLD : FLAME_NEW,
+				                    &drawn);
 		}
 	}
 	for (size_t i = 0; i < comparison->functions.count; i++) {
@@ -151,9 +156,8 @@ static bool regressed(const struct invocation *inv, const struct comparison *com
 static bool run_diff(struct invocation *inv, struct error *err)
 {
 	bool drawing = strcmp(option_text(inv, "format", "text"), "svg") == 0;
-	if (drawing && (inv->json || inv->cpu_time))
-		return fail_usage(err, "--format svg does not go with %s",
-		                  inv->json ? "--json" : "--time cpu");
+	if (drawing && inv->json)
+		return fail_usage(err, "--format svg does not go with --json");
 	CLEANUP(sides_cleanup) struct sides sides = {0};
 	if (!choose_sides(inv, &sides, err))
 		return false;

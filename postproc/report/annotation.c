@@ -250,10 +250,8 @@ static void add_line(struct view *view, struct table *table, const struct annota
 static void print_file(struct view *view, const struct annotation_request *request,
                        const struct annotated_file *file)
 {
-	static const char *const figures[] = {"calls", "exclusive", "inclusive", "line"};
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	for (size_t i = 0; i < COUNT_OF(figures); i++)
-		table_column(table, figures[i], ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "calls", "exclusive", "inclusive", "line");
 	table_column(table, "", ALIGN_LEFT);
 	size_t context =
 	        file->source.lines.count <= request->whole_file_lines ? SIZE_MAX : request->context;

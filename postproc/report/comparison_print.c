@@ -104,12 +104,10 @@ static struct labels label_rows(const struct view *view, const struct comparison
 
 void print_comparison(const struct view *view, const struct comparison *comparison)
 {
-	static const char *const figures[] = {"change", "by", "old", "new", "calls", "change"};
 	CLEANUP(labels_cleanup) struct labels labels = label_rows(view, comparison);
 	CLEANUP(ranking_cleanup) struct ranking ranking = rank_changes(view, comparison);
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	for (size_t i = 0; i < COUNT_OF(figures); i++)
-		table_column(table, figures[i], ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "change", "by", "old", "new", "calls", "change");
 	table_column(table, "name", ALIGN_LEFT);
 	size_t missing[SIDES] = {0};
 	for (size_t i = 0; i < ranking.count; i++) {

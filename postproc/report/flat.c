@@ -15,13 +15,10 @@ struct layout {
 
 static void add_columns(struct table *table, struct layout layout)
 {
-	table_column(table, "share", ALIGN_RIGHT);
-	table_column(table, "exclusive", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "share", "exclusive");
 	if (layout.off_cpu)
 		table_column(table, "off-CPU", ALIGN_RIGHT);
-	table_column(table, "inclusive", ALIGN_RIGHT);
-	table_column(table, "calls", ALIGN_RIGHT);
-	table_column(table, "mean", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "inclusive", "calls", "mean");
 	if (layout.percentiles) {
 		table_column(table, "min", ALIGN_RIGHT);
 		for (size_t i = 0; i < COUNT_OF(percentiles); i++)

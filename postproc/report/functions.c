@@ -100,7 +100,7 @@ static const struct profile_function *busiest_match(const struct profile *profil
                                                     const char *pattern)
 {
 	const struct profile_function *best = NULL;
-	for (size_t i = 0; i < profile->function_count; i++) {
+	for (size_t i = 0; profile->functions && i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		if ((!best || function->totals.calls > best->totals.calls) &&
 		    function_matches(function, &pattern, 1))

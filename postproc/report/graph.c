@@ -181,10 +181,7 @@ static struct table *create_table(void)
 {
 	struct table *table = table_create();
 	table_column(table, "index", ALIGN_LEFT);
-	table_column(table, "share", ALIGN_RIGHT);
-	table_column(table, "exclusive", ALIGN_RIGHT);
-	table_column(table, "inclusive", ALIGN_RIGHT);
-	table_column(table, "calls", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "share", "exclusive", "inclusive", "calls");
 	table_column(table, "name", ALIGN_LEFT);
 	return table;
 }

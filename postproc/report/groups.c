@@ -62,13 +62,14 @@ static void merge_repeated_members(struct group *group)
 
 static struct groups group_threads(const struct profile *profile, bool by_process)
 {
-	struct groups groups = {0};
-	for (size_t i = 0; by_process && i < profile->process_count; i++)
-		ARRAY_PUSH(groups)->name = name_process(&profile->processes[i]);
+	size_t count = by_process ? profile->process_count : profile->thread_count;
+	struct groups groups = {xcalloc(count, sizeof(struct group)), count, count};
+	for (size_t i = 0; by_process && i < count; i++)
+		groups.items[i].name = name_process(&profile->processes[i]);
 	for (size_t i = 0; i < profile->thread_count; i++) {
 		const struct profile_thread *thread = &profile->threads[i];
 		if (!by_process)
-			ARRAY_PUSH(groups)->name = xasprintf("%d %s", thread->tid, thread->name);
+			groups.items[i].name = xasprintf("%d %s", thread->tid, thread->name);
 		struct group *group = &groups.items[by_process ? thread->process : i];
 		profile_totals_add(&group->totals, &thread->totals);
 		for (size_t f = 0; f < thread->function_count; f++)
@@ -115,6 +116,7 @@ static struct groups group_code(const struct profile *profile, bool by_file)
 	ranking_sort(&sorted);
 
 	struct groups groups = {0};
+	ARRAY_RESERVE(groups, 1);
 	CLEANUP(free_cleanup)
 	uint32_t *group_of = xcalloc(profile->function_count, sizeof(uint32_t));
 	for (size_t i = 0; i < sorted.count; i++) {
@@ -213,17 +215,12 @@ void print_groups(struct view *view, enum grouping grouping, size_t functions)
 	CLEANUP(ranking_cleanup) struct ranking ranking = rank_groups(view, &groups);
 	CLEANUP(table_cleanup) struct table *table = table_create();
 	CLEANUP(free_cleanup) char *title = xasprintf("%s / function", grouping_keys[grouping]);
-	table_column(table, "share", ALIGN_RIGHT);
-	table_column(table, "exclusive", ALIGN_RIGHT);
-	table_column(table, view_shows_off_cpu(view) ? "off-CPU" : "", ALIGN_RIGHT);
-	table_column(table, "inclusive", ALIGN_RIGHT);
-	table_column(table, "calls", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "share", "exclusive",
+	              view_shows_off_cpu(view) ? "off-CPU" : "", "inclusive", "calls");
 	table_column(table, title, ALIGN_LEFT);
 	for (size_t i = 0; i < MIN(ranking.count, view->limit); i++)
 		add_group(view, table, &groups.items[ranking.items[i].id], functions);
-	if (ranking.count > view->limit)
-		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)",
-		           format_count(ranking.count - view->limit).text);
+	view_note_left_out(view, table, ranking.count);
 	styled_line(view->out, STYLE_BOLD, "Each %s, by %s", grouping_keys[grouping],
 	            view_measure_title(view));
 	table_print(table, view->out);

@@ -38,8 +38,7 @@ static void print_facts(const struct view *view)
 	const struct profile *profile = view->profile;
 	uint64_t calls = profile->totals.calls;
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	table_column(table, "", ALIGN_LEFT);
-	table_column(table, "", ALIGN_LEFT);
+	TABLE_COLUMNS(table, ALIGN_LEFT, "", "");
 	FACT(table, "profile", "%s (format %u)", profile->path, profile->format_version);
 	FACT(table, "recorded", "%s, for %s", format_date(profile->start_unix_ns).text,
 	     format_duration(profile->duration_ns).text);
@@ -72,9 +71,7 @@ static void print_facts(const struct view *view)
 
 static void print_list(const struct view *view, struct table *table, size_t count)
 {
-	if (count > view->limit)
-		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)",
-		           format_count(count - view->limit).text);
+	view_note_left_out(view, table, count);
 	if (count) {
 		putc('\n', view->out);
 		table_print(table, view->out);
@@ -85,12 +82,9 @@ static void print_processes(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	table_column(table, "process", ALIGN_LEFT);
-	table_column(table, "host", ALIGN_LEFT);
-	table_column(table, "calls", ALIGN_RIGHT);
-	table_column(table, "time", ALIGN_RIGHT);
-	table_column(table, "command", ALIGN_LEFT);
-	table_column(table, "end", ALIGN_LEFT);
+	TABLE_COLUMNS(table, ALIGN_LEFT, "process", "host");
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "calls", "time");
+	TABLE_COLUMNS(table, ALIGN_LEFT, "command", "end");
 	for (size_t i = 0; i < MIN(profile->process_count, view->limit); i++) {
 		const struct profile_process *process = &profile->processes[i];
 		CLEANUP(free_cleanup) char *title = process_title(process);
@@ -110,12 +104,8 @@ static void print_threads(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	table_column(table, "thread", ALIGN_LEFT);
-	table_column(table, "name", ALIGN_LEFT);
-	table_column(table, "process", ALIGN_RIGHT);
-	table_column(table, "calls", ALIGN_RIGHT);
-	table_column(table, "time", ALIGN_RIGHT);
-	table_column(table, "off-CPU", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_LEFT, "thread", "name");
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "process", "calls", "time", "off-CPU");
 	for (size_t i = 0; i < MIN(profile->thread_count, view->limit); i++) {
 		const struct profile_thread *thread = &profile->threads[i];
 		table_cell(table, "%d", thread->tid);

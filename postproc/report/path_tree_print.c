@@ -24,11 +24,8 @@ void print_path_tree(struct view *view, const struct path_tree *tree, bool calle
 {
 	bool off_cpu = view_shows_off_cpu(view);
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	table_column(table, "share", ALIGN_RIGHT);
-	table_column(table, "inclusive", ALIGN_RIGHT);
-	table_column(table, "exclusive", ALIGN_RIGHT);
-	table_column(table, off_cpu ? "off-CPU" : "", ALIGN_RIGHT);
-	table_column(table, "calls", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "share", "inclusive", "exclusive",
+	              off_cpu ? "off-CPU" : "", "calls");
 	table_column(table, callers ? "function, then its callers" : "function, then its callees",
 	             ALIGN_LEFT);
 

@@ -62,15 +62,11 @@ void print_ranks(struct view *view)
 
 	CLEANUP(ranking_cleanup) struct ranking ranking = rank_rows(view, &job);
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	static const char *const figures[] = {"min", "mean", "max", "max/mean", "max rank"};
-	for (size_t i = 0; i < COUNT_OF(figures); i++)
-		table_column(table, figures[i], ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "min", "mean", "max", "max/mean", "max rank");
 	table_column(table, "name", ALIGN_LEFT);
 	for (size_t i = 0; i < MIN(ranking.count, view->limit); i++)
 		add_row(view, table, &job.functions.items[ranking.items[i].id]);
-	if (ranking.count > view->limit)
-		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)",
-		           format_count(ranking.count - view->limit).text);
+	view_note_left_out(view, table, ranking.count);
 
 	struct view shown = *view;
 	if (shown.sort == MEASURE_MEAN || shown.sort == MEASURE_NAME)

@@ -32,10 +32,7 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 		return;
 	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow);
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	table_column(table, "    this call", ALIGN_RIGHT);
-	table_column(table, "typical", ALIGN_RIGHT);
-	table_column(table, "calls", ALIGN_RIGHT);
-	table_column(table, "typical", ALIGN_RIGHT);
+	TABLE_COLUMNS(table, ALIGN_RIGHT, "    this call", "typical", "calls", "typical");
 	table_column(table, "spent in", ALIGN_LEFT);
 	for (size_t i = 0; i < MIN(ranking.count, PARTS_SHOWN); i++) {
 		const struct call_part *part = &slow->parts.items[ranking.items[i].id];

@@ -180,6 +180,13 @@ const char *view_count_mark(struct view *view, bool exact)
 	return exact ? "" : "?";
 }
 
+void view_note_left_out(const struct view *view, struct table *table, size_t count)
+{
+	if (count > view->limit)
+		table_note(table, STYLE_DIM, "... %s more (--limit 0 shows all)",
+		           format_count(count - view->limit).text);
+}
+
 /* The recorded command line, if it can be run again as it stands. */
 static char *command_to_repeat(const struct profile *profile)
 {

@@ -74,5 +74,7 @@ void view_off_cpu_cell(struct table *table, uint64_t ns);
 const char *view_name_mark(struct view *view, uint32_t function);
 /* A count that could not be proved gets a mark before it. */
 const char *view_count_mark(struct view *view, bool exact);
+/* Ends a table that shows only view->limit of `count` rows. */
+void view_note_left_out(const struct view *view, struct table *table, size_t count);
 /* Explains the marks that have been used, and how to be rid of them. */
 void view_print_legend(const struct view *view);

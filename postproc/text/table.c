@@ -62,6 +62,12 @@ void table_column(struct table *table, const char *title, enum align align)
 	table->titled = table->titled || *title;
 }
 
+void table_columns(struct table *table, enum align align, const char *const *titles)
+{
+	for (; *titles; titles++)
+		table_column(table, *titles, align);
+}
+
 /* Takes the text. */
 static void add_cell(struct table *table, enum style style, char *text)
 {

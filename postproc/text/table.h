@@ -18,6 +18,10 @@ void table_cleanup(struct table **table);
 /* Add all columns before the first cell. If every title is "", no heading is printed. */
 void table_column(struct table *table, const char *title, enum align align);
 
+void table_columns(struct table *table, enum align align, const char *const *titles);
+#define TABLE_COLUMNS(table, align, ...)                                                           \
+	table_columns(table, align, (const char *const[]){__VA_ARGS__, NULL})
+
 /* Each fills the next cell; after the last column a new row begins. */
 void table_text(struct table *table, const char *text);
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);

@@ -100,7 +100,7 @@ def test_bash_completion(box, line, expected):
 def test_zsh_completion_passes_the_options(box):
     need("zsh")
     box.write("completion", box.instprof("generate", "zsh").stdout)
-    script = '_arguments() { print -rl -- "$@" }; words=(instprof tree -); CURRENT=3; . ./completion'
+    script = '_arguments() { print -l -- $@ }; words=(instprof tree -); CURRENT=3; . ./completion'
     assert ":KEY:(inclusive exclusive calls)" in box.run("zsh", "-fc", script).stdout
 
 
