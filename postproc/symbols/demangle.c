@@ -1,7 +1,6 @@
 /* Demangles through libbfd, and trims the result to what the reports show. */
 #include "symbols/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "filter/glob.h"
@@ -20,13 +19,22 @@ enum {
 	SKETCH_BYTES = 4096
 };
 
+/* From libiberty's demangle.h, whose place differs between systems and whose declarations clash
+ * with util/memory.h. */
+enum {
+	DMGL_PARAMS = 1 << 0,
+	DMGL_ANSI = 1 << 1,
+	DMGL_RET_DROP = 1 << 6,
+	DMGL_NO_RECURSE_LIMIT = 1 << 18,
+};
+
 static void remove_abi_tags(char *text)
 {
 	for (char *tag = text; (tag = strstr(tag, "[abi:"));) {
 		const char *end = strchr(tag, ']');
 		if (!end)
 			return;
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	}
 }
 

@@ -3,8 +3,7 @@ postproc_sources += files('binary.c', 'demangle.c', 'module_files.c', 'names_fil
 
 # libbfd has no pkg-config file. Some distributions ship only its archive, which needs whichever
 # of these libraries its version was built with.
-bfd_dep = cc.find_library('bfd', static: get_option('static_bfd'),
-  has_headers: 'libiberty/demangle.h')
+bfd_dep = cc.find_library('bfd', static: get_option('static_bfd'))
 postproc_deps += bfd_dep
 if get_option('static_bfd') or not cc.has_function('bfd_openr', dependencies: bfd_dep)
   postproc_deps += [

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "format/store_key.h"
 #include "text/output_file.h"
 #include "util/cleanup.h"
 
@@ -28,12 +29,24 @@ static struct binary *open_copy(const struct symbolizer *symbolizer,
 	return sound ? TAKE(binary) : NULL;
 }
 
+/* Without a build id, only the file's size and time can show that it is the same. */
+static bool still_has_key(const struct symbol_module *module)
+{
+	struct stat status;
+	if (stat(module->path, &status) != 0)
+		return false;
+	char key[STORE_KEY_BYTES];
+	store_key(key, NULL, 0, &status);
+	return strcmp(key, module->key) == 0;
+}
+
 static struct binary *open_original(struct module_entry *module)
 {
 	CLEANUP(binary_cleanup) struct binary *binary = binary_open(module->module.path);
 	if (!binary)
 		return NULL;
-	module->changed = strcmp(binary->build_id, module->module.build_id) != 0;
+	module->changed = strcmp(binary->build_id, module->module.build_id) != 0 ||
+	                  (!*binary->build_id && !still_has_key(&module->module));
 	return module->changed ? NULL : TAKE(binary);
 }
 

@@ -10,7 +10,7 @@ struct module_entry *tables_module(struct symbolizer *symbolizer, const char *pa
 	/* The name counts because reports show it, and copies of one plug-in are several modules.
 	 * The folder does not: ranks on several hosts may each run their own copy. */
 	CLEANUP(free_cleanup)
-	char *identity = xasprintf("%s/%s", *build_id ? build_id : key,
+	char *identity = xasprintf("%s/%s", *key ? key : build_id,
 	                           *build_id || *key ? basename(path) : path);
 	struct module_entry *entry;
 	HASH_FIND_STR(symbolizer->modules_by_identity, identity, entry);
