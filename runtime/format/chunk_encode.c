@@ -3,6 +3,10 @@
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "format/chunk.h"
 
 struct chunk_encoder {
@@ -63,29 +67,85 @@ static uint8_t *escape(uint8_t *next, uint64_t value, size_t bytes)
 	return next + bytes;
 }
 
+/* Fills in one word's code and step, and returns where the next escape goes. */
+static uint8_t *take_word(struct chunk_streams *streams, uint8_t *escapes, const uint64_t *words,
+                          size_t i)
+{
+	uint64_t step = (words[i] >> EVENT_CODE_BITS) - (i ? words[i - 1] >> EVENT_CODE_BITS : 0);
+	uint32_t code = event_code(words[i]);
+	if (code >= CODE_ESCAPE) {
+		escapes = escape(escapes, code, 3);
+		code = CODE_ESCAPE;
+	}
+	if (step >= STEP_ESCAPE_SHORT) {
+		bool is_short = step <= UINT16_MAX;
+		escapes = escape(escapes, step, is_short ? 2 : 5);
+		step = is_short ? STEP_ESCAPE_SHORT : STEP_ESCAPE_LONG;
+	}
+	streams->codes[i] = code;
+	streams->steps[i] = step;
+	return escapes;
+}
+
+#ifdef __SSE2__
+enum { BLOCK_WORDS = 8 };
+
+/* One half, low (0) or high (1), of each of four 64-bit values. */
+#define HALVES(first, second, half)                                                                \
+	((__m128i)_mm_shuffle_ps((__m128)(first), (__m128)(second), (half) ? 0xdd : 0x88))
+
+/* Four words' codes, and their steps; a step too long for a byte comes out at 255 or more. */
+static inline void split_four(const uint64_t *words, __m128i *codes, __m128i *steps)
+{
+	__m128i code_bits = _mm_set1_epi64x((1 << EVENT_CODE_BITS) - 1), now[2], change[2];
+	for (size_t i = 0; i < 2; i++) {
+		__m128i before = _mm_loadu_si128((const __m128i *)(words + 2 * i - 1));
+		now[i] = _mm_loadu_si128((const __m128i *)(words + 2 * i));
+		change[i] = _mm_sub_epi64(now[i], _mm_andnot_si128(code_bits, before));
+	}
+	*codes = _mm_and_si128(HALVES(now[0], now[1], 0), HALVES(code_bits, code_bits, 0));
+	__m128i is_short = _mm_cmpeq_epi32(HALVES(change[0], change[1], 1), _mm_setzero_si128());
+	*steps = _mm_srli_epi32(_mm_or_si128(HALVES(change[0], change[1], 0), ~is_short),
+	                        EVENT_CODE_BITS);
+}
+
+/* Fills in a block that does not start the chunk. Returns a bit for each word that may need an
+ * escape, and so must be taken again alone. */
+static unsigned take_block(struct chunk_streams *streams, const uint64_t *words, size_t i)
+{
+	__m128i codes[2], steps[2];
+	split_four(words + i, &codes[0], &steps[0]);
+	split_four(words + i + 4, &codes[1], &steps[1]);
+	__m128i code = _mm_packs_epi32(codes[0], codes[1]), step = _mm_packs_epi32(steps[0], steps[1]);
+	_mm_storeu_si128((__m128i *)&streams->codes[i], code);
+	_mm_storel_epi64((__m128i *)&streams->steps[i], _mm_packus_epi16(step, step));
+	__m128i unusual = _mm_or_si128(_mm_cmpeq_epi16(code, _mm_set1_epi16(INT16_MAX)),
+	                               _mm_cmpgt_epi16(step, _mm_set1_epi16(STEP_ESCAPE_SHORT - 1)));
+	return _mm_movemask_epi8(_mm_packs_epi16(unusual, _mm_setzero_si128()));
+}
+#else
+enum { BLOCK_WORDS = 1 };
+
+static unsigned take_block(struct chunk_streams *streams, const uint64_t *words, size_t i)
+{
+	(void)streams;
+	(void)words;
+	(void)i;
+	return 1;
+}
+#endif
+
 /* Races with the ring's writer by design: the caller checks afterwards that it did not lose. */
 void chunk_encoder_take(struct chunk_encoder *encoder, const uint64_t *words, uint32_t count)
 {
 	struct chunk_streams *streams = &encoder->streams;
-	uint8_t *escapes = streams->escapes;
-	uint64_t previous = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		uint64_t word = words[i], ticks = word >> EVENT_CODE_BITS;
-		uint64_t step = ticks - previous;
-		uint32_t code = event_code(word);
-		previous = ticks;
-		if (__builtin_expect(code >= CODE_ESCAPE, 0)) {
-			escapes = escape(escapes, code, 3);
-			code = CODE_ESCAPE;
-		}
-		if (__builtin_expect(step >= STEP_ESCAPE_SHORT, 0)) {
-			bool is_short = step <= UINT16_MAX;
-			escapes = escape(escapes, step, is_short ? 2 : 5);
-			step = is_short ? STEP_ESCAPE_SHORT : STEP_ESCAPE_LONG;
-		}
-		streams->codes[i] = code;
-		streams->steps[i] = step;
-	}
+	uint8_t *escapes = take_word(streams, streams->escapes, words, 0);
+	size_t i = 1;
+	for (; i + BLOCK_WORDS <= count; i += BLOCK_WORDS)
+		for (unsigned alone = take_block(streams, words, i); alone; alone &= alone - 1)
+			escapes = take_word(streams, escapes, words, i + __builtin_ctz(alone));
+	for (; i < count; i++)
+		escapes = take_word(streams, escapes, words, i);
 	encoder->escape_bytes = escapes - streams->escapes;
 	encoder->chunk = (struct chunk_record){.words = count};
 	if (count > NOTE_WORDS(struct checkpoint_note)) {

@@ -28,13 +28,13 @@ static inline bool ring_put(struct lane *lane, uint64_t cursor, unsigned offset,
 	_Atomic uint64_t *slot = (_Atomic uint64_t *)&lane_ring(
 	        lane)[(cursor / CURSOR_WORD + offset) & self.ring_mask];
 	uint64_t stale = cursor_read(slot);
-	return cursor_read(&lane->cursor) == cursor && cpu_swap(slot, stale, word);
+	return likely(cursor_read(&lane->cursor) == cursor) && likely(cpu_swap(slot, stale, word));
 }
 
 /* Pairs with the acquire in drain_oldest(). Without it a drainer could see stale words. */
 static inline bool cursor_swap(_Atomic uint64_t *cursor, uint64_t expected, uint64_t next)
 {
-	if (!cpu_swap(cursor, expected, next))
+	if (unlikely(!cpu_swap(cursor, expected, next)))
 		return false;
 	atomic_store_explicit(&self.cursor, next, memory_order_relaxed);
 	return true;

@@ -191,10 +191,16 @@ __attribute__((constructor(101))) static void construct(void)
 	if (process.stage >= STAGE_LAUNCHED) {
 		environment_export();
 		pthread_atfork(NULL, NULL, close_gate_in_child);
-		on_exit(finish, NULL);
 		/* So that a program without probes leaves a profile that says so. */
 		if (linkage_is_embedded())
 			thread_start();
 	}
 	errno = saved;
+}
+
+/* A handler that is registered during exit runs next, and so after every module's destructors. */
+__attribute__((destructor)) static void destruct(void)
+{
+	if (process.stage >= STAGE_LAUNCHED)
+		on_exit(finish, NULL);
 }
