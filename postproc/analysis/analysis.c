@@ -82,10 +82,6 @@ static bool on_note(void *context, const struct profile *profile, const struct r
 		heap_tracker_note(analysis->heap, note, is_selected(analysis, profile, note));
 	else if (note->kind == NOTE_SIZE && analysis->growth)
 		growth_tracker_note(analysis->growth, note);
-	if (note->kind == NOTE_PAUSE && analysis->locks)
-		lock_tracker_pause(analysis->locks, note);
-	if (note->kind == NOTE_PAUSE && analysis->heap)
-		heap_tracker_pause(analysis->heap);
 	return PASS_ON(analysis, note, profile, note);
 }
 

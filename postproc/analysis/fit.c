@@ -220,14 +220,19 @@ static const struct curve *best_of(const struct series *series, const struct cur
 /* Exact counts often are a sum such as n log n + 4n, which fits neither class alone. */
 static void add_lesser_terms(const struct series *series, struct curve *curves)
 {
-	struct curve simple = *best_of(series, curves);
+	const struct curve *simple = best_of(series, curves);
+	struct curve fuller[GROWTH_UNDECIDED];
+	bool needed = false;
 	for (enum growth_class growth = 0; growth < GROWTH_UNDECIDED; growth++) {
-		if (classes[growth].lesser == GROWTH_UNDECIDED)
-			continue;
-		struct curve fuller = fit_curve(series, growth, FIT_TERMS, 0);
-		if (clearly_worse(series, &simple, &fuller))
-			curves[growth] = fuller;
+		fuller[growth] = classes[growth].lesser == GROWTH_UNDECIDED
+		                         ? curves[growth]
+		                         : fit_curve(series, growth, FIT_TERMS, 0);
+		needed |= clearly_worse(series, simple, &fuller[growth]);
 	}
+	/* All classes get the extra term or none does, so that they compete on equal terms. */
+	for (enum growth_class growth = 0; needed && growth < GROWTH_UNDECIDED; growth++)
+		if (fuller[growth].squares < curves[growth].squares)
+			curves[growth] = fuller[growth];
 }
 
 static PRINTF_LIKE(1) struct fit undecided(const char *format, ...)

@@ -45,7 +45,6 @@ struct heap_tracker {
 		uint32_t thread;
 	} overtaker;
 	uint64_t missed_frees;
-	bool paused; /* While blocks were in use. */
 
 	ARRAY(struct heap_totals) nodes;
 	ARRAY(uint32_t) peak_nodes; /* Those with a share of the peak. */
@@ -242,11 +241,6 @@ static void change_block(struct heap_tracker *tracker, const struct replay_note 
 	}
 }
 
-void heap_tracker_pause(struct heap_tracker *tracker)
-{
-	tracker->paused |= tracker->bytes_now != 0;
-}
-
 void heap_tracker_note(struct heap_tracker *tracker, const struct replay_note *note, bool selected)
 {
 	if (!note->word_count)
@@ -305,7 +299,7 @@ const struct heap_results *heap_tracker_finish(struct heap_tracker *tracker,
 	ARRAY_RESERVE(tracker->nodes, profile->node_count);
 	tracker->results.nodes = tracker->nodes.items;
 	roll_up(&tracker->results, profile);
-	if (tracker->missed_frees || tracker->paused || !profile->complete)
+	if (tracker->missed_frees || !profile->complete)
 		profile_warn(profile, "heap-frees-missed",
 		             "some frees were not recorded, so the peak and what was never freed "
 		             "may be too high");

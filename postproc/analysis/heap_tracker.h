@@ -10,7 +10,6 @@ void heap_tracker_destroy(struct heap_tracker *tracker);
 
 /* Blocks that were allocated outside the selection are followed, but not counted. */
 void heap_tracker_note(struct heap_tracker *tracker, const struct replay_note *note, bool selected);
-void heap_tracker_pause(struct heap_tracker *tracker);
 
 /* The results belong to the tracker. NULL when there was no note. */
 const struct heap_results *heap_tracker_finish(struct heap_tracker *tracker,

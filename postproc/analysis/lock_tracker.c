@@ -282,6 +282,14 @@ static void acquire(const struct event *event, struct lock_state *lock, bool sha
 		remove_lock(event->tracker, lock);
 }
 
+static void lose_track(const struct event *event)
+{
+	struct thread_state *thread = event->thread;
+	wait_end(&event->tracker->ledger, thread, event->note->time_ns, false);
+	while (thread->holds)
+		hold_end(thread->holds, thread->holds->node, event->note->time_ns);
+}
+
 void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profile,
                        const struct replay_note *note, bool selected)
 {
@@ -290,6 +298,8 @@ void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profi
 	struct event event = {tracker, profile, note, thread_of(tracker, note), selected};
 	uint64_t subject = note->words[LOCK_WORD_SUBJECT];
 	enum lock_action action = lock_action_of(subject);
+	if (action == LOCK_PAUSED)
+		lose_track(&event);
 	struct lock_state *lock = lock_of(&event, subject, LOCK_WORD_NAME);
 	if (!lock)
 		return;
@@ -324,18 +334,9 @@ void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profi
 		if (!lock->waits)
 			remove_lock(tracker, lock);
 		break;
+	default:
+		break;
 	}
-}
-
-/* What the thread does with its locks from here on is not recorded. */
-void lock_tracker_pause(struct lock_tracker *tracker, const struct replay_note *note)
-{
-	struct thread_state *thread = known_thread(tracker, note->thread);
-	if (!thread)
-		return;
-	wait_end(&tracker->ledger, thread, note->time_ns, false);
-	while (thread->holds)
-		hold_end(thread->holds, thread->holds->node, note->time_ns);
 }
 
 /* Other threads' earlier notes may still be to come, so the wait is only marked. */

@@ -11,7 +11,6 @@ void lock_tracker_destroy(struct lock_tracker *tracker);
 /* Waits and holds that begin outside the selection are followed, but not counted. */
 void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profile,
                        const struct replay_note *note, bool selected);
-void lock_tracker_pause(struct lock_tracker *tracker, const struct replay_note *note);
 void lock_tracker_leave(struct lock_tracker *tracker, const struct replay_call *call);
 void lock_tracker_thread_end(struct lock_tracker *tracker, const struct profile *profile,
                              uint32_t thread);

@@ -32,6 +32,7 @@ enum lock_action {
 	LOCK_SIGNALING,
 	LOCK_BROADCASTING,
 	LOCK_FORGOTTEN, /* From here on the address is another lock's. */
+	LOCK_PAUSED,    /* The thread's next uses of locks are not recorded. */
 };
 
 /* Every note has a subject. One that may be a lock's first has a name too, and a wait has all. */

@@ -11,11 +11,12 @@
 #include <sys/auxv.h>
 
 THREAD_LOCAL struct heap_thread heap_thread;
+atomic_bool heap_recorded;
 
 #define FOR_EACH_REAL(X)                                                                           \
 	X(malloc)                                                                                  \
-	X(free) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc)      \
-	        X(pvalloc)
+	X(free)                                                                                    \
+	X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
 
 #define DECLARE_REAL(name) __typeof__(name) *name;
 static struct {

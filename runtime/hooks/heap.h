@@ -13,12 +13,19 @@ struct heap_thread {
 };
 
 extern THREAD_LOCAL struct heap_thread heap_thread;
+extern atomic_bool heap_recorded; /* Some allocation has been. */
 
 static ALWAYS_INLINE void heap_note(enum heap_action action, const void *block, size_t size)
 {
 	const struct instprof_services *services = runtime_services();
 	uint64_t words[HEAP_WORDS] = {heap_subject(action, (uintptr_t)block), size};
 	bool sized = action != HEAP_FREEING && action != HEAP_NOT_FREED;
-	if (services)
-		services->note(NOTE_HEAP, words, sized ? HEAP_WORDS : HEAP_WORD_SIZE);
+	if (!services)
+		return;
+	/* A pause hides allocations, but not the frees of blocks that were recorded. */
+	if (sized ? services->paused() : !heap_recorded)
+		return;
+	if (!heap_recorded)
+		heap_recorded = true;
+	services->note(NOTE_HEAP, words, sized ? HEAP_WORDS : HEAP_WORD_SIZE);
 }

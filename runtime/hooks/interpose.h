@@ -18,14 +18,7 @@
 /* NULL when the process has no runtime. */
 static inline const struct instprof_services *runtime_services(void)
 {
-	static const struct instprof_services *_Atomic known;
-	const struct instprof_services *services =
-	        atomic_load_explicit(&known, memory_order_relaxed);
-	if (__builtin_expect(!services, 0) && instprof_services) {
-		services = instprof_services();
-		atomic_store_explicit(&known, services, memory_order_relaxed);
-	}
-	return services;
+	return instprof_services ? instprof_services() : NULL;
 }
 
 /* The definition that this library hides, of that symbol version unless it is NULL. */

@@ -18,44 +18,43 @@
 
 #define FOR_EACH_REAL(X)                                                                           \
 	X(pthread_mutex_lock, NULL)                                                                \
-	X(pthread_mutex_trylock, NULL) X(pthread_mutex_timedlock, NULL) X(                         \
-	        pthread_mutex_clocklock,                                                           \
-	        NULL) X(pthread_mutex_unlock,                                                      \
-	                NULL) X(pthread_mutex_destroy,                                             \
-	                        NULL) X(pthread_rwlock_rdlock,                                     \
-	                                NULL) X(pthread_rwlock_tryrdlock,                          \
-	                                        NULL) X(pthread_rwlock_timedrdlock,                \
-	                                                NULL) X(pthread_rwlock_clockrdlock, NULL)  \
-	        X(pthread_rwlock_wrlock, NULL) X(pthread_rwlock_trywrlock, NULL) X(                \
-	                pthread_rwlock_timedwrlock,                                                \
-	                NULL) X(pthread_rwlock_clockwrlock,                                        \
-	                        NULL) X(pthread_rwlock_unlock,                                     \
-	                                NULL) X(pthread_rwlock_destroy,                            \
-	                                        NULL) X(pthread_spin_lock,                         \
-	                                                NULL) X(pthread_spin_trylock,              \
-	                                                        NULL) X(pthread_spin_unlock, NULL) \
-	                X(pthread_spin_destroy, NULL) X(pthread_cond_wait, CONDITION_VERSION) X(   \
-	                        pthread_cond_timedwait,                                            \
-	                        CONDITION_VERSION) X(pthread_cond_clockwait,                       \
-	                                             NULL) X(pthread_cond_signal,                  \
+	X(pthread_mutex_trylock, NULL)                                                             \
+	X(pthread_mutex_timedlock, NULL) X(pthread_mutex_clocklock, NULL) X(                       \
+	        pthread_mutex_unlock,                                                              \
+	        NULL) X(pthread_mutex_destroy,                                                     \
+	                NULL) X(pthread_rwlock_rdlock,                                             \
+	                        NULL) X(pthread_rwlock_tryrdlock,                                  \
+	                                NULL) X(pthread_rwlock_timedrdlock,                        \
+	                                        NULL) X(pthread_rwlock_clockrdlock,                \
+	                                                NULL) X(pthread_rwlock_wrlock, NULL)       \
+	        X(pthread_rwlock_trywrlock, NULL) X(pthread_rwlock_timedwrlock, NULL) X(           \
+	                pthread_rwlock_clockwrlock,                                                \
+	                NULL) X(pthread_rwlock_unlock,                                             \
+	                        NULL) X(pthread_rwlock_destroy,                                    \
+	                                NULL) X(pthread_spin_lock,                                 \
+	                                        NULL) X(pthread_spin_trylock,                      \
+	                                                NULL) X(pthread_spin_unlock,               \
+	                                                        NULL) X(pthread_spin_destroy,      \
+	                                                                NULL) X(pthread_cond_wait, \
+	                                                                        CONDITION_VERSION) \
+	                X(pthread_cond_timedwait, CONDITION_VERSION) X(                            \
+	                        pthread_cond_clockwait,                                            \
+	                        NULL) X(pthread_cond_signal,                                       \
+	                                CONDITION_VERSION) X(pthread_cond_broadcast,               \
 	                                                     CONDITION_VERSION)                    \
-	                        X(pthread_cond_broadcast, CONDITION_VERSION) X(                    \
-	                                pthread_cond_destroy,                                      \
-	                                CONDITION_VERSION) X(sem_wait, NULL) X(sem_trywait, NULL)  \
-	                                X(sem_timedwait, NULL) X(sem_clockwait, NULL) X(           \
-	                                        sem_post,                                          \
-	                                        NULL) X(sem_destroy,                               \
-	                                                NULL) X(pthread_barrier_wait,              \
-	                                                        NULL) X(pthread_barrier_destroy,   \
-	                                                                NULL) X(pthread_join,      \
-	                                                                        NULL)              \
-	                                        X(pthread_tryjoin_np,                              \
-	                                          NULL) X(pthread_timedjoin_np,                    \
-	                                                  NULL) X(pthread_clockjoin_np, NULL)      \
-	                                                X(mtx_lock, NULL) X(mtx_trylock, NULL) X(  \
-	                                                        mtx_timedlock,                     \
-	                                                        NULL) X(mtx_unlock,                \
-	                                                                NULL) X(mtx_destroy, NULL) \
+	                        X(pthread_cond_destroy, CONDITION_VERSION) X(sem_wait, NULL) X(    \
+	                                sem_trywait, NULL) X(sem_timedwait,                        \
+	                                                     NULL) X(sem_clockwait,                \
+	                                                             NULL) X(sem_post, NULL)       \
+	                                X(sem_destroy, NULL) X(pthread_barrier_wait, NULL) X(      \
+	                                        pthread_barrier_destroy,                           \
+	                                        NULL) X(pthread_join,                              \
+	                                                NULL) X(pthread_tryjoin_np,                \
+	                                                        NULL) X(pthread_timedjoin_np,      \
+	                                                                NULL)                      \
+	                                        X(pthread_clockjoin_np, NULL) X(mtx_lock, NULL) X( \
+	                                                mtx_trylock, NULL) X(mtx_timedlock, NULL)  \
+	                                                X(mtx_unlock, NULL) X(mtx_destroy, NULL)   \
 	                                                        X(cnd_wait, NULL) X(               \
 	                                                                cnd_timedwait,             \
 	                                                                NULL) X(cnd_signal, NULL)  \

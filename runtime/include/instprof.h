@@ -65,7 +65,7 @@ INSTPROF_API_ void instprof_lock_releasing(const volatile void *lock);
 struct instprof_zone {
 	const char *name;
 	const char *file;
-	unsigned line; /* 0 stands for any zone of this name. */
+	unsigned line;
 };
 
 struct instprof_fiber {
