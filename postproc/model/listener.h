@@ -20,6 +20,8 @@ struct replay_call {
 	/* It began earlier and is not counted here: before a fork, a fiber's suspension, the
 	 * window's start or lost events. start_ns is when it came into view. */
 	bool inherited;
+	bool resumed;            /* It is inherited from its own fiber's suspension. */
+	uint64_t first_start_ns; /* The same for every stretch of a call that was suspended. */
 
 	/* The rest is set on leave. */
 	uint64_t end_ns;
@@ -38,7 +40,8 @@ struct replay_gap {
 	uint64_t off_cpu_ns;
 };
 
-/* A note that the replay does not consume itself: tag, size, lock, heap and so on. */
+/* A note that the replay does not consume itself: tag, size, lock, heap and so on. Also
+ * NOTE_PAUSE, after the frames have closed. */
 struct replay_note {
 	uint32_t process, thread;
 	uint32_t node, depth; /* Of the innermost open frame; PROFILE_ROOT and 0 without one. */

@@ -74,14 +74,13 @@ struct profile_thread {
 };
 
 struct profile_module {
-	char *name; /* Base name. */
-	char *path; /* Where it was loaded from. */
-	char *key;  /* Names its copy in the symbol store. */
+	char *name;     /* Base name. */
+	char *path;     /* Where it was loaded from. */
+	char *key;      /* Names its copy in the symbol store. */
 	char *build_id; /* In hex; may be empty. */
 	bool executable;
 	int64_t mtime; /* Seconds since the epoch, or 0. */
 	unsigned address_bits;
-	bool big_endian;
 };
 
 enum function_kind {
@@ -99,11 +98,12 @@ struct profile_function {
 	uint32_t line;
 	uint32_t module;
 	uint64_t address; /* Link-time. */
-	const struct symbol_function *source; /* What the symbolizer gave; NULL unless it is code. */
-	uint32_t cycle;   /* 0, or the number (from 1) of its cycle of mutual recursion. */
-	bool recursive;   /* It calls itself, directly or through its cycle. */
-	bool timed;     /* False when only counted: times are zero and there are no percentiles. */
-	bool distorted; /* Its measured time was mostly probe cost. */
+	const struct symbol_function
+	        *source; /* What the symbolizer gave; NULL unless it is code. */
+	uint32_t cycle;  /* 0, or the number (from 1) of its cycle of mutual recursion. */
+	bool recursive;  /* It calls itself, directly or through its cycle. */
+	bool timed;      /* False when only counted: times are zero and there are no percentiles. */
+	bool distorted;  /* Its measured time was mostly probe cost. */
 	struct profile_totals totals;
 	uint64_t root_calls;
 	uint64_t untimed_calls; /* The part of totals.calls that --lean only counted. */
@@ -186,7 +186,9 @@ struct profile {
 	double call_cost_ns;  /* What one timed call's probes cost. */
 	double slowdown;      /* Measured time over corrected time; at least 1. */
 
-	struct symbol_table *symbols; /* Private: serves profile_address(). */
+	/* Private. */
+	struct symbol_table *symbols; /* Holds the strings. */
+	const char *empty_cause, *empty_hint;
 };
 
 struct profile_patterns {
@@ -233,6 +235,9 @@ void profile_warn(struct profile *profile, const char *code, const char *format,
 
 /* Returns the functions from the root down to `node`: nodes[node].depth of them. Free it. */
 uint32_t *profile_path(const struct profile *profile, uint32_t node);
+
+/* Whether a value of profile_options.thread selects the thread. NULL selects all. */
+bool profile_thread_matches(const struct profile_thread *thread, const char *option);
 
 /* "function", "zone" or "folded". */
 const char *function_kind_name(enum function_kind kind);

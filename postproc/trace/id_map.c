@@ -32,6 +32,13 @@ uint32_t id_map_intern(struct id_map *map, uint64_t key, uint32_t fresh)
 	return slot->id;
 }
 
+void id_map_copy(struct id_map *copy, const struct id_map *map)
+{
+	for (size_t i = 0; map->slots && i <= map->mask; i++)
+		if (map->slots[i].id != ID_NONE)
+			id_map_intern(copy, map->slots[i].key, map->slots[i].id);
+}
+
 void id_map_clear(struct id_map *map)
 {
 	free(map->slots);

@@ -39,4 +39,6 @@ static inline uint32_t id_map_find(const struct id_map *map, uint64_t key)
 
 /* Returns the key's id; a new key gets `fresh`. */
 uint32_t id_map_intern(struct id_map *map, uint64_t key, uint32_t fresh);
+/* Fills an empty map. */
+void id_map_copy(struct id_map *copy, const struct id_map *map);
 void id_map_clear(struct id_map *map);

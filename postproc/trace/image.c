@@ -307,13 +307,30 @@ static void read_catalogs(struct survey *survey, catalog_visitor *visit, void *c
 	}
 }
 
+void trace_image_reread_end(struct trace_image *image)
+{
+	CLEANUP(survey_cleanup) struct survey survey = {.image = image, .file = TRACE_FILE_CLOSED};
+	if (image->end == IMAGE_NO_END && !image->sealed &&
+	    trace_file_open(&survey.file, image->path))
+		read_header(&survey);
+}
+
+static const char *why_unreadable(const char *path)
+{
+	struct stat info;
+	if (errno != ENOENT)
+		return strerror(errno);
+	return lstat(path, &info) != 0
+	               ? "the file is missing"
+	               : "it is still in the ring directory of the host that ran it";
+}
+
 void trace_image_refresh(struct trace_image *image, catalog_visitor *visit, void *context)
 {
 	CLEANUP(survey_cleanup) struct survey survey = {.image = image, .file = TRACE_FILE_CLOSED};
 	image->alive = false;
 	if (!trace_file_open(&survey.file, image->path)) {
-		damage_add(&image->damage, "%s: %s", image->path,
-		           errno == ENOENT ? "the file is missing" : strerror(errno));
+		damage_add(&image->damage, "%s: %s", image->path, why_unreadable(image->path));
 		return;
 	}
 	/* Asked first: all that is read after a "no" is final. */

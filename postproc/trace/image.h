@@ -76,6 +76,9 @@ typedef void catalog_visitor(void *context, const struct record *record);
  * again. Lanes are read first, so the catalog then names all that is within their lengths. */
 void trace_image_refresh(struct trace_image *image, catalog_visitor *visit, void *context);
 
+/* Reads again only how a process ended, if that was not known. */
+void trace_image_reread_end(struct trace_image *image);
+
 /* Finds or adds a lane. The result lasts until the next is added. */
 struct trace_lane *trace_image_lane(struct trace_image *image, uint32_t index);
 
@@ -84,6 +87,11 @@ static inline uint64_t trace_image_ns(const struct trace_image *image, uint64_t 
 {
 	uint64_t start = image->process.start_ticks;
 	return ticks > start ? (unsigned __int128)(ticks - start) * image->tick_scale >> 32 : 0;
+}
+
+static inline double trace_image_ns_per_tick(const struct trace_image *image)
+{
+	return (double)image->tick_scale / (1ULL << 32);
 }
 
 /* The first reading that trace_image_ns() takes to `ns` or beyond. */

@@ -107,5 +107,9 @@ bool trace_alive(const char *directory)
 	for (size_t i = 0; i < listing.images.count; i++)
 		if (listing.images.items[i].path && trace_image_alive(listing.images.items[i].path))
 			return true;
+	/* A collector locks its launch file in the same way. */
+	for (size_t i = 0; i < listing.launch_paths.count; i++)
+		if (trace_image_alive(listing.launch_paths.items[i]))
+			return true;
 	return false;
 }

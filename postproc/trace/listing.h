@@ -23,5 +23,5 @@ void trace_listing_clear(struct trace_listing *listing);
 
 /* Whether the process that writes this image file is alive. */
 bool trace_image_alive(const char *image_path);
-/* Whether any process of the profile is. */
+/* Whether any process of the profile is, or a collector. */
 bool trace_alive(const char *directory);

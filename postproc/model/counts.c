@@ -1,0 +1,203 @@
+#include "model/counts.h"
+
+#include "util/cleanup.h"
+
+enum {
+	/* Paths that weigh less than this fraction of the heaviest get no share, and nor do those
+	 * past the limit. Otherwise the estimates would multiply the tree. */
+	LEAST_SHARE = 64,
+	MAX_SHARES = 256,
+	/* An untimed caller's own counts are placed first, down to this depth. */
+	MAX_ROUNDS = 32,
+};
+
+struct placement {
+	struct tally *tally;
+	const struct symbol_table *symbols;
+	struct cell_costs *costs;
+	/* Lists each routine's paths, as indices into `costs`. */
+	struct id_map first_path;
+	ARRAY(uint32_t) next_path;
+};
+
+struct share {
+	uint32_t cell;
+	double weight;
+};
+
+void counts_add(struct tally *tally, const struct catalog *catalog, struct cell_costs *costs,
+                const struct counts_note *row, double call_ns)
+{
+	uint32_t callee = catalog_routine(catalog, row->function);
+	uint32_t caller = catalog_routine(catalog, row->caller);
+	if (callee & ENTRY_HIDDEN || !row->calls)
+		return;
+	uint32_t owner = caller & (ENTRY_HIDDEN | ENTRY_UNKNOWN) ? NO_CALLER : caller & ENTRY_INDEX;
+	double probe_ns = call_ns * (double)row->calls;
+	cell_costs_add(costs, tally_cell(tally, CELL_COUNTED, owner, callee & ENTRY_INDEX),
+	               &(struct cost){.calls = row->calls,
+	                              .untimed_calls = row->calls,
+	                              .probe_ns = probe_ns < (double)INT64_MAX ? probe_ns : 0});
+}
+
+void counts_reset(const struct tally *tally, struct cell_costs *costs)
+{
+	for (size_t i = 0; i < costs->list.count; i++)
+		if (tally->cells.items[costs->list.items[i].cell].kind == CELL_COUNTED)
+			costs->list.items[i].cost = (struct cost){0};
+}
+
+static const struct cell *cell_at(const struct placement *placement, uint32_t entry)
+{
+	return &placement->tally->cells.items[placement->costs->list.items[entry].cell];
+}
+
+static bool is_untimed(const struct placement *placement, uint32_t routine)
+{
+	return placement->symbols->routines.items[routine].untimed_in;
+}
+
+/* The cost of the nearest timed path at or above a path; NULL if there is none. */
+static struct cost *timed_cost(const struct placement *placement, uint32_t path)
+{
+	const struct cell *cells = placement->tally->cells.items;
+	while (path != ROOT_CELL && is_untimed(placement, cells[path].routine))
+		path = cells[path].owner;
+	uint32_t entry = id_map_find(&placement->costs->index, path);
+	return entry == ID_NONE ? NULL : &placement->costs->list.items[entry].cost;
+}
+
+static void pass_time_upwards(const struct placement *placement)
+{
+	struct cell_costs *costs = placement->costs;
+	for (size_t i = costs->list.count; i-- > 0;) {
+		const struct cell *cell = cell_at(placement, i);
+		if (cell->kind != CELL_PATH || !is_untimed(placement, cell->routine))
+			continue;
+		struct cost *own = &costs->list.items[i].cost, time = *own;
+		*own = (struct cost){.calls = time.calls, .untimed_calls = time.untimed_calls};
+		time.calls = time.untimed_calls = 0;
+		uint32_t parent = id_map_find(&costs->index, cell->owner);
+		if (parent != ID_NONE)
+			cost_add(&costs->list.items[parent].cost, &time);
+	}
+}
+
+static void list_new_paths(struct placement *placement)
+{
+	while (placement->next_path.count < placement->costs->list.count) {
+		uint32_t entry = placement->next_path.count;
+		const struct cell *cell = cell_at(placement, entry);
+		uint32_t *next = ARRAY_PUSH(placement->next_path);
+		if (cell->kind != CELL_PATH)
+			continue;
+		*next = id_map_find(&placement->first_path, cell->routine);
+		id_map_intern(&placement->first_path, cell->routine, entry);
+		id_map_slot(&placement->first_path, cell->routine)->id = entry;
+	}
+}
+
+/* A timed caller's time shows where it made its counted calls; else its calls must do. */
+static double weight_of(const struct placement *placement, uint32_t entry, bool by_time)
+{
+	const struct cost *cost = &placement->costs->list.items[entry].cost;
+	return (double)(by_time ? cost->time_ns + cost->probe_ns : cost->calls) + 1e-3;
+}
+
+/* Fills `shares` with the paths from which a row's calls were likely made. */
+static size_t find_shares(struct placement *placement, const struct cell *row, struct share *shares)
+{
+	list_new_paths(placement);
+	bool proved = row->owner != NO_CALLER;
+	bool by_time = proved && !is_untimed(placement, row->owner);
+	uint32_t first = id_map_find(&placement->first_path, proved ? row->owner : row->routine);
+	double heaviest = 0;
+	for (uint32_t at = first; at != ID_NONE; at = placement->next_path.items[at])
+		if (weight_of(placement, at, by_time) > heaviest)
+			heaviest = weight_of(placement, at, by_time);
+
+	size_t count = 0;
+	for (uint32_t at = first; at != ID_NONE && count < MAX_SHARES;
+	     at = placement->next_path.items[at]) {
+		double weight = weight_of(placement, at, by_time);
+		uint32_t path = placement->costs->list.items[at].cell;
+		if (weight * LEAST_SHARE >= heaviest)
+			shares[count++] = (struct share){
+			        proved ? path : cell_at(placement, at)->owner, weight};
+	}
+	return count;
+}
+
+static void place_share(struct placement *placement, uint32_t caller, uint32_t routine,
+                        uint64_t calls, uint64_t probe_ns)
+{
+	cell_costs_add(placement->costs, tally_cell(placement->tally, CELL_PATH, caller, routine),
+	               &(struct cost){.calls = calls, .untimed_calls = calls});
+	struct cost *payer = timed_cost(placement, caller);
+	if (!payer)
+		return;
+	uint64_t on_cpu = payer->time_ns - payer->off_cpu_ns;
+	uint64_t taken = probe_ns < on_cpu ? probe_ns : on_cpu;
+	payer->time_ns -= taken;
+	payer->probe_ns += taken;
+}
+
+/* A row with no path to go to stays as it is, and still counts for its routine and its edge. */
+static void place_row(struct placement *placement, uint32_t entry)
+{
+	struct cell row = *cell_at(placement, entry);
+	struct cost left = placement->costs->list.items[entry].cost;
+	struct share shares[MAX_SHARES];
+	size_t count = find_shares(placement, &row, shares);
+	double weight_left = 0;
+	for (size_t i = 0; i < count; i++)
+		weight_left += shares[i].weight;
+
+	for (size_t i = 0; i < count && left.calls; i++) {
+		double exact = (double)left.calls * shares[i].weight / weight_left + 0.5;
+		bool takes_all = i + 1 == count || !(exact >= 0 && exact < (double)left.calls);
+		uint64_t calls = takes_all ? left.calls : (uint64_t)exact;
+		uint64_t probe_ns = (unsigned __int128)left.probe_ns * calls / left.calls;
+		if (calls)
+			place_share(placement, shares[i].cell, row.routine, calls, probe_ns);
+		left.calls -= calls;
+		left.probe_ns -= probe_ns;
+		weight_left -= shares[i].weight;
+	}
+	placement->costs->list.items[entry].cost =
+	        (struct cost){.calls = left.calls, .untimed_calls = left.calls};
+}
+
+/* Places the rows whose callers have no rows waiting, or else all. Returns how many remain. */
+static size_t place_round(struct placement *placement, uint32_t *rows, size_t count, bool all)
+{
+	struct id_map waiting = {0};
+	for (size_t i = 0; i < count; i++)
+		id_map_intern(&waiting, cell_at(placement, rows[i])->routine, 0);
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct cell *row = cell_at(placement, rows[i]);
+		if (all || id_map_find(&waiting, row->owner) == ID_NONE)
+			place_row(placement, rows[i]);
+		else
+			rows[kept++] = rows[i];
+	}
+	id_map_clear(&waiting);
+	return kept;
+}
+
+void counts_place(struct tally *tally, const struct symbol_table *symbols, struct cell_costs *costs)
+{
+	struct placement placement = {.tally = tally, .symbols = symbols, .costs = costs};
+	pass_time_upwards(&placement);
+
+	ARRAY(uint32_t) rows = {0};
+	for (size_t i = 0; i < costs->list.count; i++)
+		if (cell_at(&placement, i)->kind == CELL_COUNTED && costs->list.items[i].cost.calls)
+			*ARRAY_PUSH(rows) = i;
+	for (unsigned round = 1; rows.count; round++)
+		rows.count = place_round(&placement, rows.items, rows.count, round == MAX_ROUNDS);
+	free(rows.items);
+	free(placement.next_path.items);
+	id_map_clear(&placement.first_path);
+}

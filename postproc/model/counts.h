@@ -1,0 +1,17 @@
+/* Calls that --lean only counted. A count knows its thread and at best its caller, but no path: it
+ * is shared out among the caller's paths, so function and edge totals are exact and the tree's
+ * share of them is an estimate. */
+#pragma once
+#include "format/event.h"
+#include "model/tally.h"
+
+/* Adds a row to a thread's cells. call_ns is what counting one call cost. */
+void counts_add(struct tally *tally, const struct catalog *catalog, struct cell_costs *costs,
+                const struct counts_note *row, double call_ns);
+/* Forgets the rows that have been added. */
+void counts_reset(const struct tally *tally, struct cell_costs *costs);
+
+/* Moves the rows to paths, takes their cost out of the callers' time, and gives the time of
+ * untimed routines to their nearest timed callers. Doing it again changes nothing. */
+void counts_place(struct tally *tally, const struct symbol_table *symbols,
+                  struct cell_costs *costs);

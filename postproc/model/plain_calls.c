@@ -1,0 +1,82 @@
+#include "model/plain_calls.h"
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Longer stretches are rare, and shorter ones convert to nanoseconds within 64 bits. */
+#define MAX_STEP_TICKS (1ULL << 20)
+#define MAX_TICK_SCALE (1ULL << 43)
+
+void plain_calls_replay(struct lane_replay *lane)
+{
+	struct stack *stack = &lane->stack;
+	struct tally *tally = stack->replay->tally;
+	const struct lane_context *context = lane->context;
+	const uint64_t scale = context->image->tick_scale,
+	               start = context->image->process.start_ticks;
+	const uint64_t *word = lane->chunk.words.items + lane->at;
+	const uint64_t *const end = lane->chunk.words.items + lane->chunk.words.count;
+	uint64_t ticks = lane->clock.ticks;
+	if (ticks < start || scale >= MAX_TICK_SCALE)
+		return;
+
+	const uint32_t *const entries = context->catalog->entries.items;
+	const size_t entry_count = context->catalog->entries.count;
+	const struct id_map paths = tally->index;
+	struct cell *const cells = tally->cells.items;
+	struct histogram *const durations = tally->durations.items;
+	uint16_t *const debts = lane->clock.debts.items;
+	const uint64_t cost_ns = lane->clock.event_cost_ns, to_ticks = context->to_ticks;
+	const uint64_t raw_mask = stack->replay->raw ? UINT64_MAX : 0;
+	struct frame *frame = &stack->frames.items[stack->depth];
+	const struct frame *const last_frame = &stack->frames.items[stack->frames.capacity - 1];
+	uint64_t clock = stack->clock, cost_fraction = lane->clock.fraction, calls = 0;
+	uint64_t ns_fraction = (uint32_t)((ticks - start) * scale);
+
+	for (; word < end; word++) {
+		uint32_t code = event_code(*word);
+		uint64_t step = (*word - (ticks << EVENT_CODE_BITS)) >> EVENT_CODE_BITS;
+		if (UNLIKELY(step >= MAX_STEP_TICKS || ticks + step >= to_ticks))
+			break;
+		struct frame *charged = frame;
+		uint32_t path = ID_NONE;
+		if (code != EVENT_EXIT) {
+			if (UNLIKELY(code >= entry_count || entries[code] > ENTRY_INDEX ||
+			             frame == last_frame))
+				break;
+			path = id_map_slot(&paths, cell_key(CELL_PATH, frame->path, entries[code]))
+			               ->id;
+			if (UNLIKELY(path == ID_NONE || !cells[path].touched))
+				break;
+		} else if (UNLIKELY(frame->flags)) {
+			break;
+		}
+
+		ticks += step;
+		ns_fraction += step * scale;
+		uint64_t measured = ns_fraction >> 32;
+		ns_fraction = (uint32_t)ns_fraction;
+		uint64_t time = correct_stretch(measured, next_event_cost(&cost_fraction, cost_ns),
+		                                &debts[charged->id]);
+		cells[charged->path].pending.time_ns += time;
+		cells[charged->path].pending.probe_ns += measured - time;
+		clock += time + ((measured - time) & raw_mask);
+
+		if (code == EVENT_EXIT) {
+			histogram_add(&durations[frame->routine], clock - frame->start);
+			frame--;
+		} else {
+			*++frame = (struct frame){
+			        .path = path, .routine = entries[code], .id = code, .start = clock};
+			cells[path].pending.calls++;
+			calls++;
+		}
+	}
+
+	lane->at = word - lane->chunk.words.items;
+	lane->state.calls += calls;
+	lane->clock.ticks = ticks;
+	lane->clock.fraction = cost_fraction;
+	stack->depth = frame - stack->frames.items;
+	stack->clock = clock;
+	stack->now_ns = context->start_ns + trace_image_ns(context->image, ticks);
+}

@@ -1,0 +1,197 @@
+#include "model/process.h"
+
+#include <string.h>
+
+#include "format/clock.h"
+#include "model/catalog.h"
+#include "util/cleanup.h"
+
+/* A writer that outruns every attempt to copy its ring is left for the next poll. */
+enum {
+	MAX_REREADS = 4 * RING_MAX_CHUNKS
+};
+
+void process_destroy(struct process_replay *process)
+{
+	for (size_t i = 0; i < process->lanes.count; i++)
+		lane_destroy(process->lanes.items[i]);
+	free(process->lanes.items);
+	parked_end_all(&process->context.parked, NULL);
+	free(process);
+}
+
+void process_reread(struct process_replay *process, const struct trace *trace,
+                    struct symbol_table *symbols)
+{
+	struct trace_image *image = process->context.image;
+	process->context.catalog = catalog_refresh(symbols, trace, process->image_number);
+	if (process->selected)
+		chunks_scan(image, trace_listed(trace, image->id));
+}
+
+struct lane_replay *process_lane(struct process_replay *process, struct replay *replay,
+                                 uint32_t slot)
+{
+	while (process->lanes.count <= slot) {
+		struct lane_replay *lane =
+		        lane_create(&process->context, replay, process->lanes.count);
+		*ARRAY_PUSH(process->lanes) = lane;
+	}
+	return process->lanes.items[slot];
+}
+
+uint64_t process_ticks_now(const struct process_replay *process)
+{
+	const struct trace_image *image = process->context.image;
+	char host[HOST_BYTES];
+	host_name(host);
+	if (!process->context.running || strcmp(host, image->process.host) != 0)
+		return 0;
+	return clock_ticks(image->process.clock);
+}
+
+static uint64_t find_end(const struct process_replay *process, struct chunk_loader *loader)
+{
+	struct trace_image *image = process->context.image;
+	if (process->context.running)
+		return process_ticks_now(process);
+	if (image->end_ticks || image->lanes.count < 2)
+		return image->end_ticks;
+	uint64_t end = 0;
+	for (size_t i = 0; i < image->lanes.count; i++) {
+		uint64_t last = chunks_last_ticks(loader, image, &image->lanes.items[i]);
+		if (last < process->lanes.items[i]->clock.ticks)
+			last = process->lanes.items[i]->clock.ticks;
+		end = last > end ? last : end;
+	}
+	return end;
+}
+
+void process_extend(struct process_replay *process, struct replay *replay,
+                    struct chunk_loader *loader)
+{
+	const struct trace_image *image = process->context.image;
+	process->context.running = image->alive;
+	if (!process->selected)
+		return;
+	for (size_t i = 0; i < image->lanes.count; i++) {
+		struct lane_replay *lane = process_lane(process, replay, i);
+		lane->limit = image->alive ? image->lanes.items[i].length : UINT64_MAX;
+	}
+	process->end_ticks = find_end(process, loader);
+}
+
+/* The lanes that have more to replay, as a heap with the earliest waiting event on top. */
+struct lane_queue {
+	struct lane_replay **lanes;
+	size_t count;
+};
+
+static bool goes_before(const struct lane_replay *a, const struct lane_replay *b)
+{
+	return a->next_ticks != b->next_ticks ? a->next_ticks < b->next_ticks : a->slot < b->slot;
+}
+
+static void sink_top(const struct lane_queue *queue)
+{
+	struct lane_replay **lanes = queue->lanes;
+	for (size_t at = 0, child; (child = 2 * at + 1) < queue->count; at = child) {
+		child += child + 1 < queue->count && goes_before(lanes[child + 1], lanes[child]);
+		if (goes_before(lanes[at], lanes[child]))
+			break;
+		struct lane_replay *earlier = lanes[child];
+		lanes[child] = lanes[at];
+		lanes[at] = earlier;
+	}
+}
+
+static uint64_t second_ticks(const struct lane_queue *queue)
+{
+	uint64_t ticks = UINT64_MAX;
+	for (size_t i = 1; i <= 2 && i < queue->count; i++)
+		if (queue->lanes[i]->next_ticks < ticks)
+			ticks = queue->lanes[i]->next_ticks;
+	return ticks;
+}
+
+static enum lane_stop run_lane(struct process_replay *process, const struct trace *trace,
+                               struct lane_replay *lane, struct chunk_loader *loader,
+                               uint64_t until)
+{
+	enum lane_stop stop = lane_run(lane, loader, until);
+	for (unsigned i = 0; stop == LANE_MOVED && i < MAX_REREADS; i++) {
+		chunk_loader_rest(loader);
+		process_reread(process, trace, lane->stack.replay->symbols);
+		stop = lane_run(lane, loader, until);
+	}
+	return stop;
+}
+
+bool process_run(struct process_replay *process, const struct trace *trace, struct replay *replay,
+                 struct chunk_loader *loader, bool finish)
+{
+	CLEANUP(free_cleanup)
+	struct lane_replay **lanes = xcalloc(process->lanes.count, sizeof(*lanes));
+	struct lane_queue queue = {lanes, 0};
+	for (size_t i = 0; i < process->lanes.count; i++) {
+		struct lane_replay *lane = process->lanes.items[i];
+		lane->next_ticks = 0;
+		if (!lane->state.finished && (finish || lane->state.position < lane->limit))
+			lanes[queue.count++] = lane;
+	}
+
+	while (queue.count) {
+		struct lane_replay *lane = lanes[0];
+		enum lane_stop stop = run_lane(process, trace, lane, loader, second_ticks(&queue));
+		if (stop == LANE_STOPPED)
+			return false;
+		if (stop != LANE_WAITING) {
+			if (finish)
+				lane_finish(lane, process->end_ticks);
+			else
+				chunks_forget(lane_source(lane), lane->state.position);
+			lanes[0] = lanes[--queue.count];
+		}
+		sink_top(&queue);
+	}
+	if (finish) {
+		parked_end_all(&process->context.parked, replay);
+		process->finished = true;
+	}
+	return !replay->stopped;
+}
+
+uint64_t process_backlog(const struct process_replay *process)
+{
+	uint64_t words = 0;
+	for (size_t i = 0; i < process->lanes.count; i++) {
+		const struct lane_replay *lane = process->lanes.items[i];
+		uint64_t extent = chunks_extent(lane_source(lane));
+		if (!lane->state.finished && extent > lane->state.position)
+			words += extent - lane->state.position;
+	}
+	return words;
+}
+
+void process_describe(const struct process_replay *process, struct profile_process *out)
+{
+	static const enum process_end ends[] = {
+	        [IMAGE_NO_END] = PROCESS_END_UNKNOWN,
+	        [IMAGE_EXITED] = PROCESS_EXITED,
+	        [IMAGE_SIGNALED] = PROCESS_SIGNALED,
+	        [IMAGE_EXECED] = PROCESS_EXECED,
+	};
+	const struct trace_image *image = process->context.image;
+	out->end = process->context.running ? PROCESS_RUNNING : ends[image->end];
+	out->end_code = image->end_code;
+
+	uint64_t end_ticks =
+	        process->end_ticks > image->end_ticks ? process->end_ticks : image->end_ticks;
+	out->lost_calls = 0;
+	for (size_t i = 0; i < process->lanes.count; i++) {
+		const struct lane_replay *lane = process->lanes.items[i];
+		out->lost_calls += lane->state.lost_calls + lane_source(lane)->lost_calls;
+		end_ticks = lane->clock.ticks > end_ticks ? lane->clock.ticks : end_ticks;
+	}
+	out->end_ns = process->context.start_ns + trace_image_ns(image, end_ticks);
+}

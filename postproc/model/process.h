@@ -1,0 +1,37 @@
+/* Replays the lanes of one image, and says what became of its process. */
+#pragma once
+#include "model/lane.h"
+#include "trace/trace.h"
+
+struct process_replay {
+	struct lane_context context;
+	uint32_t image_number;
+	bool selected; /* Otherwise it has no lanes and no id, and only lends its catalog. */
+	bool finished;
+	uint64_t end_ticks;                /* Until when its open frames last. */
+	ARRAY(struct lane_replay *) lanes; /* By slot. */
+};
+
+void process_destroy(struct process_replay *process);
+
+/* Reads the image and its catalog again, and indexes new chunks. */
+void process_reread(struct process_replay *process, const struct trace *trace,
+                    struct symbol_table *symbols);
+/* Finds or adds the replay of a lane, by its slot. */
+struct lane_replay *process_lane(struct process_replay *process, struct replay *replay,
+                                 uint32_t slot);
+/* Lets the lanes go as far as the image reached when it was last read, and settles end_ticks. */
+void process_extend(struct process_replay *process, struct replay *replay,
+                    struct chunk_loader *loader);
+
+/* Replays the lanes on this thread. With `finish`, ends each at its limit. Returns false if it was
+ * stopped first. */
+bool process_run(struct process_replay *process, const struct trace *trace, struct replay *replay,
+                 struct chunk_loader *loader, bool finish);
+
+/* The words that are left to replay. */
+uint64_t process_backlog(const struct process_replay *process);
+/* The clock as of now in a process that runs on this host; else 0. */
+uint64_t process_ticks_now(const struct process_replay *process);
+/* Updates how it ended, when, and with how many calls lost. */
+void process_describe(const struct process_replay *process, struct profile_process *out);

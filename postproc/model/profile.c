@@ -1,0 +1,123 @@
+#include "model/profile.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "model/symbol_table.h"
+#include "util/cleanup.h"
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (size_t i = 0; i < profile->thread_count; i++) {
+		free(profile->threads[i].functions);
+		free(profile->threads[i].nodes);
+	}
+	for (size_t i = 0; i < profile->function_count; i++)
+		histogram_clear(&profile->functions[i].durations);
+	for (size_t i = 0; i < profile->warning_count; i++) {
+		free(profile->warnings[i].code);
+		free(profile->warnings[i].message);
+	}
+	void *arrays[] = {profile->processes, profile->threads,    profile->modules,
+	                  profile->functions, profile->edges,      profile->caller_edges,
+	                  profile->nodes,     profile->call_sites, profile->warnings};
+	for (size_t i = 0; i < COUNT_OF(arrays); i++)
+		free(arrays[i]);
+	symbol_table_release(profile->symbols);
+	free(profile);
+}
+
+bool profile_require_calls(const struct profile *profile, struct error *err)
+{
+	if (profile->totals.calls || profile->node_count > 1)
+		return true;
+	fail(err, "%s holds no calls: %s", profile->path, profile->empty_cause);
+	for (size_t i = 0; i < profile->warning_count; i++) {
+		const struct profile_warning *warning = &profile->warnings[i];
+		if (!profile->complete || strcmp(warning->code, "unmatched-pattern") == 0) {
+			fail(err, "%s holds no calls: %s (%s)", profile->path, profile->empty_cause,
+			     warning->message);
+			break;
+		}
+	}
+	return fail_hint(err, "%s", profile->empty_hint);
+}
+
+bool profile_require_events(const struct profile *profile, const char *view, struct error *err)
+{
+	if (profile->has_events)
+		return true;
+	fail(err, "%s needs events, but %s was recorded with --summary and holds only totals", view,
+	     profile->path);
+	return fail_hint(err,
+	                 "record without --summary, or add --keep SIZE to keep the newest events");
+}
+
+void profile_warn(struct profile *profile, const char *code, const char *format, ...)
+{
+	CLEANUP(free_cleanup) char *message = NULL;
+	va_list args;
+	va_start(args, format);
+	if (vasprintf(&message, format, args) < 0)
+		out_of_memory();
+	va_end(args);
+	for (size_t i = 0; i < profile->warning_count; i++)
+		if (strcmp(profile->warnings[i].message, message) == 0)
+			return;
+	profile->warnings = xreallocarray(profile->warnings, profile->warning_count + 1,
+	                                  sizeof(*profile->warnings));
+	profile->warnings[profile->warning_count++] =
+	        (struct profile_warning){xstrdup(code), TAKE(message)};
+}
+
+uint32_t *profile_path(const struct profile *profile, uint32_t node)
+{
+	uint32_t *functions = xcalloc(profile->nodes[node].depth, sizeof(*functions));
+	for (; node != PROFILE_ROOT; node = profile->nodes[node].parent)
+		functions[profile->nodes[node].depth - 1] = profile->nodes[node].function;
+	return functions;
+}
+
+const char *function_kind_name(enum function_kind kind)
+{
+	static const char *const names[] = {[FUNCTION_CODE] = "function",
+	                                    [FUNCTION_ZONE] = "zone",
+	                                    [FUNCTION_FOLDED] = "folded"};
+	return names[kind];
+}
+
+char *process_end_text(const struct profile_process *process)
+{
+	switch (process->end) {
+	case PROCESS_RUNNING:
+		return xstrdup("is still running");
+	case PROCESS_EXITED:
+		return process->end_code < 0
+		               ? xstrdup("exited")
+		               : xasprintf("exited with status %d", process->end_code);
+	case PROCESS_SIGNALED: {
+		const char *name = sigabbrev_np(process->end_code);
+		return name ? xasprintf("was killed by SIG%s", name)
+		            : xasprintf("was killed by signal %d", process->end_code);
+	}
+	case PROCESS_EXECED:
+		return xstrdup("executed another program");
+	default:
+		return xstrdup("ended abruptly (by a signal, or _exit)");
+	}
+}
+
+bool profile_address(const struct profile *profile, uint32_t process, uint32_t catalog_id,
+                     struct profile_address *out)
+{
+	const struct symbol_table *symbols = profile->symbols;
+	if (process >= symbols->process_catalogs.count)
+		return false;
+	const struct named_address *address =
+	        catalog_address(symbols, symbols->process_catalogs.items[process], catalog_id);
+	if (address)
+		*out = address->name;
+	return address;
+}

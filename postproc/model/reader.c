@@ -1,0 +1,114 @@
+#include "model/reader.h"
+
+#include "format/clock.h"
+#include "model/session.h"
+#include "model/summary.h"
+#include "util/cleanup.h"
+
+struct profile_reader {
+	struct session session;
+};
+
+bool profile_reader_open(const char *path, const struct profile_options *options,
+                         struct profile_reader **out, struct error *err)
+{
+	CLEANUP(profile_reader_cleanup) struct profile_reader *reader = xcalloc(1, sizeof(*reader));
+	struct session *session = &reader->session;
+	if (!session_open(session, path, options, err))
+		return false;
+	session->tally.keep_thread_cells = true;
+	if (!session_is_windowed(session) && !summary_resume(session, err))
+		return false;
+	*out = TAKE(reader);
+	return true;
+}
+
+void profile_reader_close(struct profile_reader *reader)
+{
+	if (!reader)
+		return;
+	session_clear(&reader->session);
+	free(reader);
+}
+
+static uint64_t sum_positions(const struct session *session)
+{
+	uint64_t words = 0;
+	for (size_t i = 0; i < session->processes.count; i++)
+		for (size_t j = 0; j < session->processes.items[i]->lanes.count; j++)
+			words += session->processes.items[i]->lanes.items[j]->state.position;
+	return words;
+}
+
+bool profile_reader_poll(struct profile_reader *reader, uint64_t budget_ns,
+                         struct profile_poll *result, struct error *err)
+{
+	struct session *session = &reader->session;
+	uint64_t before = sum_positions(session);
+	if (!session_refresh(session, err))
+		return false;
+	session->deadline_ns = budget_ns ? clock_ns(CLOCK_MONOTONIC) + budget_ns : 0;
+	*result = (struct profile_poll){.behind = !session_run(session, false)};
+	chunk_loader_rest(session->loader);
+	result->events = sum_positions(session) - before;
+	for (size_t i = 0; i < session->processes.count; i++)
+		result->running |= session->processes.items[i]->context.running;
+	return true;
+}
+
+struct set_aside {
+	uint32_t thread;
+	struct cell_costs costs;
+};
+
+/* For the length of a snapshot, threads in mid-replay get copies of their cells with what is known
+ * only so far: the stretch since their last event, and their counters. */
+struct profile *profile_reader_snapshot(struct profile_reader *reader)
+{
+	struct session *session = &reader->session;
+	ARRAY(struct set_aside) originals = {0};
+	for (size_t i = 0; i < session->processes.count; i++) {
+		const struct process_replay *process = session->processes.items[i];
+		for (size_t j = 0; j < process->lanes.count; j++) {
+			struct lane_replay *lane = process->lanes.items[j];
+			if (lane->stack.thread == ID_NONE)
+				continue;
+			stack_settle(&lane->stack);
+			struct cell_costs *costs = &stack_thread(&lane->stack)->cells;
+			struct cell_costs original = *costs;
+			*ARRAY_PUSH(originals) = (struct set_aside){lane->stack.thread, original};
+			*costs = (struct cell_costs){0};
+			for (size_t k = 0; k < original.list.count; k++)
+				cell_costs_add(costs, original.list.items[k].cell,
+				               &original.list.items[k].cost);
+			lane_preview(lane, process->end_ticks, costs);
+		}
+	}
+
+	struct profile *profile = session_snapshot(session);
+	for (size_t i = 0; i < originals.count; i++) {
+		struct cell_costs *costs =
+		        &session->tally.threads.items[originals.items[i].thread].cells;
+		cell_costs_clear(costs);
+		*costs = originals.items[i].costs;
+	}
+	free(originals.items);
+	return profile;
+}
+
+bool profile_reader_save(struct profile_reader *reader, struct error *err)
+{
+	return summary_save(&reader->session, err);
+}
+
+uint64_t profile_reader_position(const struct profile_reader *reader, const char *image_id,
+                                 uint32_t lane)
+{
+	const struct session *session = &reader->session;
+	uint32_t image = trace_find_image(&session->trace, image_id);
+	if (image >= session->processes.count)
+		return 0;
+	const struct process_replay *process = session->processes.items[image];
+	uint32_t slot = id_map_find(&process->context.image->lane_slots, lane);
+	return slot < process->lanes.count ? process->lanes.items[slot]->state.position : 0;
+}

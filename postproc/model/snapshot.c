@@ -1,0 +1,328 @@
+#include "model/snapshot.h"
+
+#include <string.h>
+
+#include "model/graph.h"
+#include "model/rollup.h"
+#include "util/cleanup.h"
+
+struct snapshot {
+	struct profile *profile;
+	const struct tally *tally;
+	const uint32_t *node_of_cell, *function_of_routine;
+	struct cell_costs all; /* Of all threads. Entry i is cell i + 1. */
+	ARRAY(struct profile_edge) edges;
+	struct id_map edge_index;
+};
+
+static void *duplicate(const void *items, size_t count, size_t size)
+{
+	void *copy = xcalloc(count, size);
+	return count ? memcpy(copy, items, count * size) : copy;
+}
+
+#define DUPLICATE(items, count) ((items) = duplicate(items, count, sizeof(*(items))))
+
+static struct profile *copy_outline(const struct profile *outline)
+{
+	struct profile *profile = duplicate(outline, 1, sizeof(*outline));
+	symbol_table_share(profile->symbols);
+	DUPLICATE(profile->processes, profile->process_count);
+	DUPLICATE(profile->threads, profile->thread_count);
+	DUPLICATE(profile->modules, profile->module_count);
+	DUPLICATE(profile->functions, profile->function_count);
+	DUPLICATE(profile->nodes, profile->node_count);
+	profile->warnings = NULL;
+	profile->warning_count = 0;
+	for (size_t i = 0; i < outline->warning_count; i++)
+		profile_warn(profile, outline->warnings[i].code, "%s",
+		             outline->warnings[i].message);
+	return profile;
+}
+
+static struct profile_totals to_totals(const struct profile *profile, const struct cost *own,
+                                       const struct cost *inclusive)
+{
+	return (struct profile_totals){
+	        .calls = own->calls,
+	        .exclusive_ns = cost_time(own, profile->raw),
+	        .inclusive_ns = cost_time(inclusive, profile->raw),
+	        .exclusive_off_cpu_ns = own->off_cpu_ns,
+	        .inclusive_off_cpu_ns = inclusive->off_cpu_ns,
+	};
+}
+
+static void sum_threads(struct snapshot *snapshot)
+{
+	const struct tally *tally = snapshot->tally;
+	struct cell_cost *all = ARRAY_RESERVE(snapshot->all.list, tally->cells.count);
+	snapshot->all.list.count = tally->cells.count - 1;
+	for (size_t i = ROOT_CELL + 1; i < tally->cells.count; i++) {
+		all[i - 1].cell = i;
+		if (i < tally->retired.count)
+			all[i - 1].cost = tally->retired.items[i];
+	}
+	for (size_t i = 0; i < tally->threads.count; i++) {
+		const struct tally_thread *thread = &tally->threads.items[i];
+		for (size_t j = 0; !thread->retired && j < thread->cells.list.count; j++)
+			cost_add(&all[thread->cells.list.items[j].cell - 1].cost,
+			         &thread->cells.list.items[j].cost);
+	}
+}
+
+static void fill_nodes(struct snapshot *snapshot)
+{
+	struct profile *profile = snapshot->profile;
+	CLEANUP(free_cleanup)
+	struct cost *inclusive = rollup_inclusive(snapshot->tally, &snapshot->all);
+	struct cost total = {0};
+	for (size_t i = 0; i < snapshot->all.list.count; i++) {
+		const struct cell_cost *entry = &snapshot->all.list.items[i];
+		uint32_t node = snapshot->node_of_cell[entry->cell];
+		if (node == ID_NONE)
+			continue;
+		profile->nodes[node].totals = to_totals(profile, &entry->cost, &inclusive[i]);
+		profile->folded |=
+		        snapshot->tally->cells.items[entry->cell].routine == FOLDED_ROUTINE;
+		cost_add(&total, &entry->cost);
+	}
+
+	profile->totals = to_totals(profile, &total, &total);
+	profile->nodes[PROFILE_ROOT].totals = to_totals(profile, &(struct cost){0}, &total);
+	profile->nodes[PROFILE_ROOT].totals.calls = total.calls;
+	profile->totals.calls =
+	        0; /* The functions have them all; the tree may lack counted ones. */
+	profile->overhead_ns = total.probe_ns + total.pause_ns;
+	profile->slowdown = total.time_ns ? 1 + (double)profile->overhead_ns / total.time_ns : 1;
+}
+
+static void fill_functions(struct snapshot *snapshot)
+{
+	struct profile *profile = snapshot->profile;
+	size_t count;
+	CLEANUP(free_cleanup)
+	struct routine_cost *rows = rollup_routines(snapshot->tally, &snapshot->all, &count);
+	for (const struct routine_cost *row = rows; row < rows + count; row++) {
+		struct profile_function *function =
+		        &profile->functions[snapshot->function_of_routine[row->routine]];
+		function->totals = to_totals(profile, &row->own, &row->inclusive);
+		function->untimed_calls = row->own.untimed_calls;
+		function->probe_ns = row->own.probe_ns;
+		function->timed = !profile->symbols->routines.items[row->routine].untimed_in &&
+		                  (row->own.untimed_calls < row->own.calls || !row->own.calls ||
+		                   cost_time(&row->inclusive, true));
+		profile->totals.calls += row->own.calls;
+		if (!function->timed) {
+			function->totals = (struct profile_totals){.calls = row->own.calls};
+			continue;
+		}
+		function->distorted = row->own.probe_ns > row->own.time_ns;
+		if (row->routine < snapshot->tally->durations.count)
+			histogram_merge(&function->durations,
+			                &snapshot->tally->durations.items[row->routine]);
+	}
+}
+
+static uint32_t find_edge(struct snapshot *snapshot, uint32_t caller, uint32_t callee)
+{
+	uint32_t id = id_map_intern(&snapshot->edge_index, id_pair(caller, callee),
+	                            snapshot->edges.count);
+	if (id == snapshot->edges.count)
+		*ARRAY_PUSH(snapshot->edges) =
+		        (struct profile_edge){.caller = caller, .callee = callee, .exact = true};
+	return id;
+}
+
+static void add_to_edge(struct profile_edge *edge, const struct profile_totals *totals)
+{
+	edge->calls += totals->calls;
+	edge->exclusive_ns += totals->exclusive_ns;
+	edge->inclusive_ns += totals->inclusive_ns;
+	edge->exclusive_off_cpu_ns += totals->exclusive_off_cpu_ns;
+	edge->inclusive_off_cpu_ns += totals->inclusive_off_cpu_ns;
+}
+
+static void fill_edges_from_tree(struct snapshot *snapshot)
+{
+	struct profile *profile = snapshot->profile;
+	size_t count = profile->node_count;
+	CLEANUP(free_cleanup) uint32_t *parents = xcalloc(count, sizeof(*parents));
+	CLEANUP(free_cleanup) uint32_t *functions = xcalloc(count, sizeof(*functions));
+	CLEANUP(free_cleanup) uint32_t *edges = xcalloc(count, sizeof(*edges));
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_node *node = &profile->nodes[i];
+		parents[i] = node->parent;
+		functions[i] = node->function;
+		edges[i] = ID_NONE;
+		if (i == PROFILE_ROOT || profile->functions[node->function].kind == FUNCTION_FOLDED)
+			continue;
+		if (node->parent == PROFILE_ROOT)
+			profile->functions[node->function].root_calls += node->totals.calls;
+		else
+			edges[i] = find_edge(snapshot, functions[node->parent], node->function);
+	}
+
+	CLEANUP(free_cleanup)
+	bool *first_of_function =
+	        rollup_outermost(parents, functions, count, profile->function_count);
+	CLEANUP(free_cleanup)
+	bool *first_of_edge = rollup_outermost(parents, edges, count, snapshot->edges.count);
+	for (size_t i = 0; i < count; i++) {
+		profile->nodes[i].outermost = first_of_function[i];
+		if (edges[i] == ID_NONE)
+			continue;
+		struct profile_totals totals = profile->nodes[i].totals;
+		if (!first_of_edge[i])
+			totals.inclusive_ns = totals.inclusive_off_cpu_ns = 0;
+		add_to_edge(&snapshot->edges.items[edges[i]], &totals);
+	}
+}
+
+static void fill_edges_without_paths(struct snapshot *snapshot)
+{
+	const struct cost nothing = {0};
+	for (size_t i = 0; i < snapshot->all.list.count; i++) {
+		const struct cell_cost *entry = &snapshot->all.list.items[i];
+		const struct cell *cell = &snapshot->tally->cells.items[entry->cell];
+		if (cell->kind == CELL_PATH || cell->kind == CELL_SITE ||
+		    cell->kind == CELL_FOLDED_SPAN)
+			continue;
+		struct profile_totals totals =
+		        cell->kind == CELL_FOLDED_EDGE
+		                ? to_totals(snapshot->profile, &nothing, &entry->cost)
+		                : to_totals(snapshot->profile, &entry->cost, &nothing);
+		uint32_t callee = snapshot->function_of_routine[cell->routine];
+		if (cell->owner == NO_CALLER) {
+			if (cell->kind != CELL_COUNTED)
+				snapshot->profile->functions[callee].root_calls += totals.calls;
+			continue;
+		}
+		uint32_t edge =
+		        find_edge(snapshot, snapshot->function_of_routine[cell->owner], callee);
+		add_to_edge(&snapshot->edges.items[edge], &totals);
+	}
+}
+
+/* Calls whose caller is not proved could have been made on any edge into the function. Those that
+ * found no path are guessed to be on its busiest. */
+static void doubt_edges(struct snapshot *snapshot)
+{
+	struct profile *profile = snapshot->profile;
+	for (size_t i = 0; i < snapshot->all.list.count; i++) {
+		const struct cell_cost *entry = &snapshot->all.list.items[i];
+		const struct cell *cell = &snapshot->tally->cells.items[entry->cell];
+		if (cell->kind != CELL_COUNTED || cell->owner != NO_CALLER)
+			continue;
+		const struct profile_function *callee =
+		        &profile->functions[snapshot->function_of_routine[cell->routine]];
+		struct profile_edge *busiest = NULL;
+		for (uint32_t j = 0; j < callee->caller_count; j++) {
+			struct profile_edge *edge =
+			        &profile->edges[profile->caller_edges[callee->first_caller + j]];
+			edge->exact = false;
+			if (!busiest || edge->calls > busiest->calls)
+				busiest = edge;
+		}
+		if (busiest)
+			busiest->calls += entry->cost.calls;
+	}
+}
+
+static void fill_call_sites(struct snapshot *snapshot)
+{
+	struct profile *profile = snapshot->profile;
+	ARRAY(struct profile_call_site) sites = {0};
+	for (size_t i = 0; i < snapshot->all.list.count; i++) {
+		const struct cell_cost *entry = &snapshot->all.list.items[i];
+		const struct cell *cell = &snapshot->tally->cells.items[entry->cell];
+		if (cell->kind != CELL_SITE || !entry->cost.calls)
+			continue;
+		const struct cell *edge = &snapshot->tally->cells.items[cell->owner];
+		const struct place *place = &profile->symbols->places.items[cell->routine];
+		*ARRAY_PUSH(sites) = (struct profile_call_site){
+		        .caller = edge->owner == NO_CALLER
+		                          ? PROFILE_NONE
+		                          : snapshot->function_of_routine[edge->owner],
+		        .callee = snapshot->function_of_routine[edge->routine],
+		        .file = place->file,
+		        .line = place->line,
+		        .calls = entry->cost.calls,
+		        .inclusive_ns = cost_time(&entry->cost, profile->raw),
+		};
+	}
+	profile->call_sites = sites.items;
+	profile->call_site_count = sites.count;
+}
+
+static void fill_thread_nodes(const struct snapshot *snapshot, const struct cell_costs *costs,
+                              struct profile_thread *thread)
+{
+	CLEANUP(free_cleanup) struct cost *inclusive = rollup_inclusive(snapshot->tally, costs);
+	thread->nodes = xcalloc(costs->list.count, sizeof(*thread->nodes));
+	for (size_t i = 0; i < costs->list.count; i++) {
+		const struct cell_cost *entry = &costs->list.items[i];
+		if (snapshot->node_of_cell[entry->cell] != ID_NONE)
+			thread->nodes[thread->node_count++] = (struct profile_thread_node){
+			        .node = snapshot->node_of_cell[entry->cell],
+			        .totals = to_totals(snapshot->profile, &entry->cost, &inclusive[i]),
+			};
+	}
+}
+
+static void fill_thread(const struct snapshot *snapshot, const struct tally_thread *from,
+                        struct profile_thread *thread)
+{
+	struct profile *profile = snapshot->profile;
+	size_t count = from->routines.count;
+	CLEANUP(free_cleanup)
+	struct routine_cost *so_far =
+	        from->retired ? NULL : rollup_routines(snapshot->tally, &from->cells, &count);
+	const struct routine_cost *rows = from->retired ? from->routines.items : so_far;
+
+	struct cost total = {0};
+	thread->functions = xcalloc(count, sizeof(*thread->functions));
+	thread->function_count = count;
+	for (size_t i = 0; i < count; i++) {
+		thread->functions[i] = (struct profile_thread_function){
+		        .function = snapshot->function_of_routine[rows[i].routine],
+		        .totals = to_totals(profile, &rows[i].own, &rows[i].inclusive),
+		};
+		cost_add(&total, &rows[i].own);
+	}
+	thread->totals = to_totals(profile, &total, &total);
+	profile_totals_add(&profile->processes[thread->process].totals, &thread->totals);
+}
+
+struct profile *snapshot_take(struct publisher *publisher, bool thread_nodes)
+{
+	const struct tally *tally = publisher->tally;
+	publish_cells(publisher);
+	for (size_t i = 0; i < tally->threads.count; i++)
+		publish_thread(publisher, i);
+
+	struct profile *profile = copy_outline(publisher->profile);
+	struct snapshot snapshot = {.profile = profile,
+	                            .tally = tally,
+	                            .node_of_cell = publisher->node_of_cell.items,
+	                            .function_of_routine = publisher->function_of_routine.items};
+	sum_threads(&snapshot);
+	fill_nodes(&snapshot);
+	fill_functions(&snapshot);
+	fill_edges_from_tree(&snapshot);
+	fill_edges_without_paths(&snapshot);
+	fill_call_sites(&snapshot);
+	for (size_t i = 0; i < tally->threads.count; i++) {
+		fill_thread(&snapshot, &tally->threads.items[i], &profile->threads[i]);
+		if (thread_nodes)
+			fill_thread_nodes(&snapshot, &tally->threads.items[i].cells,
+			                  &profile->threads[i]);
+	}
+
+	profile->edges = snapshot.edges.items;
+	profile->edge_count = snapshot.edges.count;
+	graph_link(profile);
+	doubt_edges(&snapshot);
+	cell_costs_clear(&snapshot.all);
+	id_map_clear(&snapshot.edge_index);
+	return profile;
+}

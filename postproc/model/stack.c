@@ -1,0 +1,494 @@
+#include "model/stack.h"
+
+#include <stdlib.h>
+
+#include "model/publish.h"
+
+enum ending {
+	RETURNED,
+	SUSPENDED,
+	UNFINISHED
+};
+
+#define TELL(stack, callback, ...)                                                                 \
+	do {                                                                                       \
+		struct replay *replay_ = (stack)->replay;                                          \
+		const struct replay_listener *listener_ = replay_->listener;                       \
+		if (listener_ && listener_->callback && !replay_->stopped)                         \
+			replay_->stopped = !listener_->callback(                                   \
+			        listener_->context, replay_->publisher->profile, __VA_ARGS__);     \
+	} while (0)
+
+static const struct frame_detail blank_detail = {
+        .folded_calls = ID_NONE,
+        .site = ID_NONE,
+        .spans = {ID_NONE, ID_NONE, ID_NONE},
+};
+
+void stack_init(struct stack *stack, struct replay *replay, const struct catalog *catalog,
+                uint32_t process)
+{
+	*stack = (struct stack){.replay = replay,
+	                        .catalog = catalog,
+	                        .thread = ID_NONE,
+	                        .who = {.process = process}};
+	*ARRAY_PUSH(stack->frames) =
+	        (struct frame){.path = ROOT_CELL, .routine = NO_CALLER, .flags = FRAME_DETAILED};
+	*ARRAY_PUSH(stack->details) = blank_detail;
+}
+
+void stack_clear(struct stack *stack)
+{
+	free(stack->frames.items);
+	free(stack->details.items);
+	id_map_clear(&stack->open);
+	*stack = (struct stack){0};
+}
+
+struct tally_thread *stack_thread(struct stack *stack)
+{
+	if (stack->thread == ID_NONE || stack->replay->counted_threads)
+		return &stack->who;
+	return &stack->replay->tally->threads.items[stack->thread];
+}
+
+void stack_list_thread(struct stack *stack)
+{
+	if (stack->thread != ID_NONE)
+		return;
+	struct replay *replay = stack->replay;
+	if (replay->counted_threads)
+		stack->thread = id_map_find(replay->counted_threads, thread_key(&stack->who));
+	if (stack->thread == ID_NONE) {
+		stack->thread = replay->tally->threads.count;
+		*ARRAY_PUSH(replay->tally->threads) = stack->who;
+	}
+	if (replay->listener)
+		publish_thread(replay->publisher, stack->thread);
+	TELL(stack, thread_begin, stack->thread);
+}
+
+static struct frame *top(const struct stack *stack)
+{
+	return &stack->frames.items[stack->depth];
+}
+
+static const struct frame_detail *detail_at(const struct stack *stack, size_t depth)
+{
+	return stack->frames.items[depth].flags & FRAME_DETAILED ? &stack->details.items[depth]
+	                                                         : &blank_detail;
+}
+
+static bool within_roots(const struct stack *stack)
+{
+	return stack->root_depth || !stack->catalog->has_roots;
+}
+
+bool stack_is_plain(const struct stack *stack)
+{
+	return stack->in_view && stack->thread != ID_NONE && !stack->replay->listener &&
+	       within_roots(stack) && !(top(stack)->flags & FRAME_FOLDED) &&
+	       !stack->catalog->has_places;
+}
+
+/* Returns how many open frames had the key before. */
+static uint32_t count_open(struct stack *stack, uint64_t key, int change)
+{
+	id_map_intern(&stack->open, key, 0);
+	struct id_slot *slot = id_map_slot(&stack->open, key);
+	slot->id += change;
+	return slot->id - change;
+}
+
+/* Returns a bit for each span in which the frame is the outermost. */
+static unsigned count_frame(struct stack *stack, size_t depth, int change)
+{
+	const struct frame *frame = &stack->frames.items[depth];
+	if (frame->flags & FRAME_UNSEEN)
+		return 0;
+	uint64_t routine = cell_key(CELL_FOLDED_SPAN, 0, frame->routine);
+	uint64_t edge = cell_key(CELL_FOLDED_EDGE, frame[-1].routine, frame->routine);
+	return !count_open(stack, routine, change) << SPAN_ROUTINE |
+	       !count_open(stack, edge, change) << SPAN_EDGE;
+}
+
+/* A folded frame has no path to tell whether it is recursive, so the open frames are counted. */
+static void fold_frame(struct stack *stack, size_t depth)
+{
+	struct frame *frames = stack->frames.items, *frame = &frames[depth];
+	for (size_t at = depth - 1; at > 0 && !(frames[at].flags & FRAME_MARKED); at--) {
+		frames[at].flags |= FRAME_MARKED;
+		count_frame(stack, at, 1);
+	}
+	if (!(frame[-1].flags & FRAME_FOLDED))
+		frame->path =
+		        tally_cell(stack->replay->tally, CELL_PATH, frame[-1].path, FOLDED_ROUTINE);
+	frame->flags |= FRAME_FOLDED | FRAME_MARKED;
+
+	struct tally *tally = stack->replay->tally;
+	struct frame_detail *detail = &stack->details.items[depth];
+	uint32_t caller = frame[-1].routine;
+	unsigned outermost = count_frame(stack, depth, 1);
+	detail->folded_calls = tally_cell(tally, CELL_FOLDED_CALLS, caller, frame->routine);
+	if (outermost & 1 << SPAN_ROUTINE)
+		detail->spans[SPAN_ROUTINE] =
+		        tally_cell(tally, CELL_FOLDED_SPAN, 0, frame->routine);
+	if (outermost & 1 << SPAN_EDGE)
+		detail->spans[SPAN_EDGE] =
+		        tally_cell(tally, CELL_FOLDED_EDGE, caller, frame->routine);
+}
+
+static void find_path(struct stack *stack, size_t depth)
+{
+	struct replay *replay = stack->replay;
+	struct tally *tally = replay->tally;
+	struct frame *frame = &stack->frames.items[depth];
+	uint32_t path = ID_NONE;
+	if (!(frame[-1].flags & FRAME_FOLDED)) {
+		path = id_map_find(&tally->index,
+		                   cell_key(CELL_PATH, frame[-1].path, frame->routine));
+		if (path == ID_NONE &&
+		    (!replay->max_paths || tally->path_count < replay->max_paths))
+			path = tally_cell(tally, CELL_PATH, frame[-1].path, frame->routine);
+	}
+	if (path == ID_NONE)
+		fold_frame(stack, depth);
+	else
+		frame->path = path;
+	tally_touch(tally, frame->path);
+	if (replay->listener)
+		publish_cells(replay->publisher);
+}
+
+static struct replay_call describe_call(const struct stack *stack, size_t depth)
+{
+	const struct publisher *publisher = stack->replay->publisher;
+	const struct frame *frame = &stack->frames.items[depth];
+	return (struct replay_call){
+	        .thread = stack->thread,
+	        .function = publisher->function_of_routine.items[frame->routine],
+	        .node = publisher->node_of_cell.items[frame->path],
+	        .depth = stack->details.items[depth].depth,
+	        .start_ns = stack->details.items[depth].start_ns,
+	        .inherited = frame->flags & FRAME_INHERITED,
+	        .resumed = frame->flags & FRAME_RESUMED,
+	        .first_start_ns = stack->details.items[depth].first_start_ns,
+	};
+}
+
+/* Sets up frames[depth], whose id is set. Returns whether it is shown. */
+static bool open_frame(struct stack *stack, size_t depth, unsigned flags)
+{
+	struct frame *frame = &stack->frames.items[depth];
+	*frame = (struct frame){.path = frame[-1].path,
+	                        .routine = frame[-1].routine,
+	                        .id = frame->id,
+	                        .flags = FRAME_UNSEEN,
+	                        .start = stack->clock};
+	if (!stack->in_view)
+		return false;
+
+	const struct frame_detail *caller = detail_at(stack, depth - 1);
+	struct frame_detail fresh = blank_detail;
+	fresh.depth = caller->depth;
+	fresh.folded_calls = caller->folded_calls;
+	struct frame_detail *detail = &ARRAY_RESERVE(stack->details, depth + 1)[depth];
+	*detail = fresh;
+	frame->flags |= FRAME_DETAILED | (frame[-1].flags & FRAME_FOLDED);
+
+	uint32_t entry = catalog_routine(stack->catalog, frame->id);
+	if (entry & ENTRY_ROOT && !stack->root_depth)
+		stack->root_depth = depth;
+	if (entry & ENTRY_HIDDEN || !within_roots(stack))
+		return false;
+
+	stack_list_thread(stack);
+	frame->flags = FRAME_DETAILED | flags;
+	frame->routine = entry & ENTRY_INDEX;
+	detail->began = detail->credited = stack->spent;
+	detail->start_ns = detail->first_start_ns = stack->now_ns;
+	detail->depth++;
+	find_path(stack, depth);
+	return true;
+}
+
+static void announce(struct stack *stack, size_t depth)
+{
+	if (!stack->replay->listener)
+		return;
+	struct replay_call call = describe_call(stack, depth);
+	TELL(stack, enter, &call);
+}
+
+static size_t push(struct stack *stack, uint64_t id)
+{
+	if (id >= stack->catalog->entries.count)
+		id = 0;
+	ARRAY_RESERVE(stack->frames, stack->depth + 2)[++stack->depth].id = id;
+	return stack->depth;
+}
+
+static void add_own_cost(struct stack *stack, const struct cost *cost)
+{
+	struct tally *tally = stack->replay->tally;
+	cost_add(tally_touch(tally, top(stack)->path), cost);
+	if (top(stack)->flags & FRAME_FOLDED)
+		cost_add(tally_touch(tally, stack->details.items[stack->depth].folded_calls), cost);
+	cost_add(&stack->spent, cost);
+}
+
+static void count_site(struct stack *stack, uint32_t place)
+{
+	struct tally *tally = stack->replay->tally;
+	const struct frame *frame = top(stack);
+	struct frame_detail *detail = &stack->details.items[stack->depth];
+	uint32_t edge = tally_cell(tally, CELL_FOLDED_EDGE, frame[-1].routine, frame->routine);
+	detail->site = tally_cell(tally, CELL_SITE, edge, place);
+	tally_touch(tally, detail->site)->calls++;
+	if (!count_open(stack, cell_key(CELL_SITE, 0, detail->site), 1))
+		detail->spans[SPAN_SITE] = detail->site;
+}
+
+void stack_enter(struct stack *stack, uint64_t id, uint32_t place, bool unproved)
+{
+	if (!open_frame(stack, push(stack, id), 0))
+		return;
+	add_own_cost(stack, &(struct cost){.calls = 1});
+	stack->details.items[stack->depth].began.calls++;
+	if (place != ID_NONE)
+		count_site(stack, place);
+	if (unproved) {
+		struct tally *tally = stack->replay->tally;
+		tally_touch(tally, tally_cell(tally, CELL_COUNTED, NO_CALLER, top(stack)->routine));
+	}
+	announce(stack, stack->depth);
+}
+
+void stack_inherit(struct stack *stack, uint64_t id, const struct call_progress *progress)
+{
+	bool known = progress && !progress->foreign;
+	if (!open_frame(stack, push(stack, id), FRAME_INHERITED | (known ? 0 : FRAME_FOREIGN)))
+		return;
+	if (progress && progress->routine != NO_CALLER) {
+		struct frame_detail *detail = &stack->details.items[stack->depth];
+		top(stack)->flags |= FRAME_RESUMED;
+		detail->first_start_ns = progress->first_start_ns;
+		top(stack)->start -= progress->duration_ns;
+		detail->callees_ns = progress->callees_ns;
+		detail->began.off_cpu_ns -= progress->off_cpu_ns;
+		detail->began.calls -= progress->inner_calls;
+	}
+	announce(stack, stack->depth);
+}
+
+struct call_progress stack_progress(const struct stack *stack, size_t depth)
+{
+	const struct frame *frame = &stack->frames.items[depth];
+	struct call_progress progress = {.id = frame->id,
+	                                 .routine = frame->flags & FRAME_UNSEEN ? NO_CALLER
+	                                                                        : frame->routine,
+	                                 .foreign = frame->flags & (FRAME_FOREIGN | FRAME_UNSEEN),
+	                                 .duration_ns = stack->clock - frame->start};
+	if (frame->flags & FRAME_DETAILED) {
+		const struct frame_detail *detail = &stack->details.items[depth];
+		progress.first_start_ns = detail->first_start_ns;
+		progress.callees_ns = detail->callees_ns;
+		progress.off_cpu_ns = stack->spent.off_cpu_ns - detail->began.off_cpu_ns;
+		progress.inner_calls = stack->spent.calls - detail->began.calls;
+	}
+	return progress;
+}
+
+void replay_record_duration(struct replay *replay, const struct call_progress *progress)
+{
+	if (!progress->foreign && !replay->counted_threads)
+		histogram_add(&replay->tally->durations.items[progress->routine],
+		              progress->duration_ns);
+}
+
+static void pay_spans(struct stack *stack, struct frame_detail *detail)
+{
+	for (size_t i = 0; i < SPANS; i++) {
+		if (detail->spans[i] == ID_NONE)
+			continue;
+		struct cost owed = cost_since(&stack->spent, &detail->credited);
+		owed.calls = owed.untimed_calls = 0;
+		cost_add(tally_touch(stack->replay->tally, detail->spans[i]), &owed);
+	}
+	detail->credited = stack->spent;
+}
+
+static void report_leave(struct stack *stack, size_t depth, enum ending ending)
+{
+	struct call_progress progress = stack_progress(stack, depth);
+	struct frame_detail *caller = &stack->details.items[depth - 1];
+	if (stack->frames.items[depth].flags & FRAME_UNSEEN) {
+		caller->callees_ns += progress.callees_ns;
+		return;
+	}
+	/* Only this stretch: the caller's progress has the earlier ones. */
+	struct cost stretch = cost_since(&stack->spent, &stack->details.items[depth].began);
+	caller->callees_ns += cost_time(&stretch, stack->replay->raw);
+
+	struct replay_call call = describe_call(stack, depth);
+	call.end_ns = stack->now_ns;
+	call.duration_ns = progress.duration_ns;
+	if (progress.callees_ns < progress.duration_ns)
+		call.exclusive_ns = progress.duration_ns - progress.callees_ns;
+	call.off_cpu_ns = progress.off_cpu_ns;
+	call.inner_calls = progress.inner_calls;
+	call.suspended = ending == SUSPENDED;
+	call.unfinished = ending == UNFINISHED;
+	TELL(stack, leave, &call);
+}
+
+/* Undoes open_frame(), except for the frame's id. */
+static void close_frame(struct stack *stack, size_t depth, enum ending ending)
+{
+	struct frame *frame = &stack->frames.items[depth];
+	if (frame->flags & FRAME_MARKED)
+		count_frame(stack, depth, -1);
+	if (frame->flags & FRAME_DETAILED) {
+		struct frame_detail *detail = &stack->details.items[depth];
+		pay_spans(stack, detail);
+		if (detail->site != ID_NONE)
+			count_open(stack, cell_key(CELL_SITE, 0, detail->site), -1);
+		if (stack->replay->listener)
+			report_leave(stack, depth, ending);
+	}
+	if (ending != SUSPENDED && !(frame->flags & FRAME_UNSEEN)) {
+		struct call_progress progress = stack_progress(stack, depth);
+		replay_record_duration(stack->replay, &progress);
+	}
+	if (frame->flags & FRAME_STALE) {
+		tally_touch(stack->replay->tally, frame[-1].path);
+		frame[-1].flags |= FRAME_STALE;
+	}
+	if (stack->root_depth == depth)
+		stack->root_depth = 0;
+	*frame = (struct frame){.id = frame->id, .flags = FRAME_UNSEEN};
+}
+
+void stack_leave(struct stack *stack)
+{
+	if (stack->depth)
+		close_frame(stack, stack->depth--, RETURNED);
+}
+
+static void close_all(struct stack *stack, enum ending ending)
+{
+	for (size_t depth = stack->depth; depth > 0; depth--)
+		close_frame(stack, depth, ending);
+}
+
+void stack_abandon(struct stack *stack)
+{
+	close_all(stack, UNFINISHED);
+	stack->depth = 0;
+}
+
+void stack_suspend(struct stack *stack, struct call_progress *calls)
+{
+	for (; stack->depth; stack->depth--) {
+		calls[stack->depth - 1] = stack_progress(stack, stack->depth);
+		close_frame(stack, stack->depth, SUSPENDED);
+	}
+}
+
+/* Notes how far the thread has come. */
+static void mark_progress(struct stack *stack)
+{
+	if (!stack->in_view)
+		return;
+	stack_thread(stack)->end_ns = stack->now_ns;
+	stack_thread(stack)->open_path = top(stack)->path;
+}
+
+void stack_set_view(struct stack *stack, bool in_view)
+{
+	if (in_view == stack->in_view)
+		return;
+	mark_progress(stack);
+	stack->in_view = in_view;
+	if (!in_view) {
+		close_all(stack, UNFINISHED);
+		return;
+	}
+	if (stack->thread == ID_NONE)
+		stack->who.start_ns = stack->now_ns;
+	for (size_t depth = 1; depth <= stack->depth; depth++)
+		if (open_frame(stack, depth, FRAME_INHERITED | FRAME_FOREIGN))
+			announce(stack, depth);
+}
+
+void stack_end_thread(struct stack *stack)
+{
+	struct replay *replay = stack->replay;
+	stack_set_view(stack, false);
+	stack->depth = 0;
+	stack_pause(stack);
+	if (stack->thread != ID_NONE) {
+		tally_retire(replay->tally, stack->thread);
+		if (replay->listener)
+			publish_thread(replay->publisher, stack->thread);
+		TELL(stack, thread_end, stack->thread);
+	}
+	stack->thread = ID_NONE;
+	stack->who = (struct tally_thread){.process = stack->who.process};
+}
+
+void stack_charge(struct stack *stack, const struct cost *cost, uint64_t end_ns)
+{
+	uint64_t start_ns = stack->now_ns;
+	stack->now_ns = end_ns;
+	if (!stack->in_view)
+		return;
+	add_own_cost(stack, cost);
+	stack->clock += cost_time(cost, stack->replay->raw);
+	if (!cost->off_cpu_ns || !stack->replay->listener || top(stack)->path == ROOT_CELL)
+		return;
+	struct replay_gap gap = {
+	        .thread = stack->thread,
+	        .node = stack->replay->publisher->node_of_cell.items[top(stack)->path],
+	        .start_ns = start_ns,
+	        .end_ns = end_ns,
+	        .off_cpu_ns = cost->off_cpu_ns,
+	};
+	TELL(stack, gap, &gap);
+}
+
+void stack_note(struct stack *stack, struct replay_note *note)
+{
+	const struct replay_listener *listener = stack->replay->listener;
+	if (!stack->in_view || !listener || !listener->note)
+		return;
+	stack_list_thread(stack);
+	note->process = stack->who.process;
+	note->thread = stack->thread;
+	note->node = stack->replay->publisher->node_of_cell.items[top(stack)->path];
+	note->depth = detail_at(stack, stack->depth)->depth;
+	note->time_ns = stack->now_ns;
+	TELL(stack, note, note);
+}
+
+void stack_pause(struct stack *stack)
+{
+	mark_progress(stack);
+	tally_flush(stack->replay->tally, stack->replay->counted_threads ? ID_NONE : stack->thread);
+}
+
+void stack_resume(struct stack *stack)
+{
+	tally_touch(stack->replay->tally, top(stack)->path);
+	top(stack)->flags |= FRAME_STALE;
+}
+
+void stack_settle(struct stack *stack)
+{
+	if (!stack->open.count)
+		return;
+	for (size_t depth = 1; depth <= stack->depth; depth++)
+		if (stack->frames.items[depth].flags & FRAME_DETAILED)
+			pay_spans(stack, &stack->details.items[depth]);
+	stack_pause(stack);
+}

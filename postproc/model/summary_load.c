@@ -1,0 +1,416 @@
+/* Reads the `summary` file into a session, through one cursor that checks every bound. */
+#include <errno.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "model/counts.h"
+#include "model/summary.h"
+#include "util/cleanup.h"
+
+typedef ARRAY(uint32_t) id_array;
+
+/* A cell enters the tally only when a selected thread has it. */
+struct saved_cell {
+	enum cell_kind kind;
+	uint32_t owner, routine;
+	bool resolved;
+	bool merged; /* A hidden call, whose time is now its caller's. */
+	uint32_t id; /* In the tally. */
+};
+
+struct decoder {
+	const uint8_t *next, *end;
+	bool failed; /* From then on every number is 0. */
+	struct session *session;
+	/* From the file's ids to the session's; ID_NONE for what is left out. */
+	id_array images, routines, places;
+	ARRAY(struct saved_cell) cells;
+	struct id_map unretired; /* By thread_key(). */
+};
+
+static uint64_t get(struct decoder *in)
+{
+	uint64_t number = 0;
+	for (unsigned shift = 0; !in->failed && in->next < in->end && shift < 64; shift += 7) {
+		number |= (uint64_t)(*in->next & 0x7f) << shift;
+		if (*in->next++ < 0x80)
+			return number;
+	}
+	in->failed = true;
+	return 0;
+}
+
+static uint64_t get_below(struct decoder *in, uint64_t bound)
+{
+	uint64_t number = get(in);
+	in->failed |= number >= bound;
+	return in->failed ? 0 : number;
+}
+
+/* Every item takes a byte at least. */
+static size_t get_length(struct decoder *in)
+{
+	return get_below(in, in->end - in->next);
+}
+
+static uint32_t get_id(struct decoder *in, const id_array *ids)
+{
+	size_t id = get_below(in, ids->count);
+	return in->failed ? ID_NONE : ids->items[id];
+}
+
+static void get_text(struct decoder *in, char *text, size_t capacity)
+{
+	size_t length = get_length(in);
+	in->failed |= length >= capacity;
+	memset(text, 0, capacity);
+	if (in->failed)
+		return;
+	memcpy(text, in->next, length);
+	in->next += length;
+}
+
+#define EACH_ITEM(in, i)                                                                           \
+	for (size_t i = 0, count_ = get_length(in); i < count_ && !(in)->failed; i++)
+
+static const struct catalog *get_origin(struct decoder *in, uint64_t *id)
+{
+	uint64_t saved = get(in);
+	uint32_t image = saved < in->images.count ? in->images.items[saved] : ID_NONE;
+	*id = get(in);
+	return image == ID_NONE ? NULL : in->session->symbols->catalogs.items[image];
+}
+
+static void get_names(struct decoder *in)
+{
+	struct session *session = in->session;
+	EACH_ITEM(in, i)
+	{
+		char id[NAME_MAX + 1];
+		get_text(in, id, sizeof(id));
+		*ARRAY_PUSH(in->images) = trace_find_image(&session->trace, id);
+		if (in->images.items[i] == ID_NONE && !in->failed)
+			damage_add(&session->summary_damage,
+			           "%s/%s" IMAGE_SUFFIX ": the file is missing",
+			           session->trace.directory, id);
+	}
+	uint64_t id;
+	EACH_ITEM(in, i)
+	{
+		const struct catalog *catalog = get_origin(in, &id);
+		uint32_t routine =
+		        catalog ? catalog_routine(catalog, id) & ENTRY_INDEX : UNKNOWN_ROUTINE;
+		*ARRAY_PUSH(in->routines) = i == FOLDED_ROUTINE ? FOLDED_ROUTINE : routine;
+	}
+	EACH_ITEM(in, i)
+	{
+		const struct catalog *catalog = get_origin(in, &id);
+		const struct named_address *address =
+		        catalog ? catalog_address(session->symbols, catalog, id) : NULL;
+		*ARRAY_PUSH(in->places) = address ? address->place : ID_NONE;
+	}
+}
+
+static void get_cells(struct decoder *in)
+{
+	*ARRAY_PUSH(in->cells) =
+	        (struct saved_cell){.resolved = true, .merged = true, .id = ROOT_CELL};
+	EACH_ITEM(in, i)
+	{
+		struct saved_cell cell = {.kind = get_below(in, CELL_KINDS), .id = ID_NONE};
+		cell.owner = cell_owner_is_cell(cell.kind) ? get_below(in, in->cells.count)
+		                                           : get_id(in, &in->routines);
+		cell.routine = get_id(in, cell.kind == CELL_SITE ? &in->places : &in->routines);
+		if (cell.kind == CELL_PATH)
+			in->failed |= in->cells.items[cell.owner].kind != CELL_PATH;
+		else if (cell.kind == CELL_SITE)
+			in->failed |= in->cells.items[cell.owner].kind != CELL_FOLDED_EDGE;
+		else
+			in->failed |= cell.routine == FOLDED_ROUTINE;
+		*ARRAY_PUSH(in->cells) = cell;
+	}
+}
+
+static bool is_hidden(const struct decoder *in, uint32_t routine)
+{
+	return in->session->symbols->routines.items[routine].hidden_by_option;
+}
+
+static void resolve_cell(struct decoder *in, struct saved_cell *cell)
+{
+	struct tally *tally = &in->session->tally;
+	const struct saved_cell *owner =
+	        cell_owner_is_cell(cell->kind) ? &in->cells.items[cell->owner] : NULL;
+	cell->resolved = true;
+	if (cell->kind == CELL_PATH) {
+		if ((in->failed |= owner->id == ID_NONE))
+			return;
+		cell->merged = is_hidden(in, cell->routine);
+		cell->id = cell->merged ? owner->id
+		                        : tally_cell(tally, CELL_PATH, owner->id, cell->routine);
+	} else if (cell->kind == CELL_SITE) {
+		if (cell->routine != ID_NONE && !is_hidden(in, owner->owner) &&
+		    !is_hidden(in, owner->routine))
+			cell->id = tally_cell(
+			        tally, CELL_SITE,
+			        tally_cell(tally, owner->kind, owner->owner, owner->routine),
+			        cell->routine);
+	} else if (cell->kind != CELL_COUNTED) {
+		cell->id = tally_cell(tally, cell->kind, cell->owner, cell->routine);
+	} else if (!is_hidden(in, cell->routine)) {
+		cell->id = tally_cell(tally, CELL_COUNTED,
+		                      is_hidden(in, cell->owner) ? NO_CALLER : cell->owner,
+		                      cell->routine);
+	}
+}
+
+/* `costs` is NULL for a thread that is left out. */
+static void get_costs(struct decoder *in, struct cell_costs *costs)
+{
+	EACH_ITEM(in, i)
+	{
+		struct saved_cell *cell = &in->cells.items[get_below(in, in->cells.count)];
+		struct cost cost;
+		cost.calls = get(in);
+		cost.time_ns = get(in);
+		cost.probe_ns = get(in);
+		cost.pause_ns = get(in);
+		cost.off_cpu_ns = get(in);
+		cost.untimed_calls = get(in);
+		if (!costs || in->failed)
+			continue;
+		if (!cell->resolved)
+			resolve_cell(in, cell);
+		if (cell->merged)
+			cost.calls = cost.untimed_calls = 0;
+		if (cell->id != ID_NONE && cell->id != ROOT_CELL)
+			cell_costs_add(costs, cell->id, &cost);
+	}
+}
+
+static struct process_replay *selected_process(const struct decoder *in, uint32_t image)
+{
+	struct process_replay *process =
+	        image == ID_NONE ? NULL : in->session->processes.items[image];
+	return process && process->selected ? process : NULL;
+}
+
+static void get_thread(struct decoder *in)
+{
+	struct session *session = in->session;
+	const struct process_replay *process = selected_process(in, get_id(in, &in->images));
+	struct tally_thread thread = {.process = process ? process->context.process : ID_NONE};
+	thread.serial = get(in);
+	thread.tid = (int)get(in);
+	thread.start_ns = get(in);
+	thread.end_ns = get(in);
+	thread.ended = get(in);
+	bool retired = get(in);
+	size_t open_path = get_below(in, in->cells.count);
+	get_text(in, thread.name, sizeof(thread.name));
+	bool selected = process && selection_has_thread(&session->threads, &thread);
+	get_costs(in, selected ? &thread.cells : NULL);
+	if (!selected)
+		return;
+
+	const struct saved_cell *open = &in->cells.items[open_path];
+	thread.open_path = open->kind == CELL_PATH && open->id != ID_NONE ? open->id : ROOT_CELL;
+	uint32_t id = session->tally.threads.count;
+	struct tally_thread *added = ARRAY_PUSH(session->tally.threads);
+	*added = thread;
+	if (retired) {
+		counts_place(&session->tally, session->symbols, &added->cells);
+		tally_retire(&session->tally, id);
+	} else {
+		id_map_intern(&in->unretired, thread_key(added), id);
+	}
+}
+
+static void get_histograms(struct decoder *in)
+{
+	struct tally *tally = &in->session->tally;
+	tally_reserve_routines(tally, in->session->symbols->routines.count);
+	EACH_ITEM(in, i)
+	{
+		struct histogram saved = {0};
+		size_t length = get_length(in);
+		uint64_t min_ns = get(in), max_ns = get(in);
+		if (length) {
+			histogram_widen(&saved, min_ns);
+			histogram_widen(&saved, max_ns);
+		}
+		in->failed |= length != saved.length || i >= in->routines.count;
+		for (size_t j = 0; j < saved.length; j++)
+			saved.counts[j] = get(in);
+		if (!in->failed)
+			histogram_merge(&tally->durations.items[in->routines.items[i]], &saved);
+		histogram_clear(&saved);
+	}
+}
+
+/* Takes up the thread that the lane was in. No other lane may have it. */
+static void resume_thread(struct decoder *in, struct lane_replay *lane,
+                          const struct thread_note *thread, uint64_t ticks)
+{
+	lane_begin_thread(lane, thread, ticks);
+	uint64_t key = thread_key(&lane->stack.who);
+	lane->stack.thread = id_map_find(&in->unretired, key);
+	if (lane->stack.thread != ID_NONE)
+		id_map_slot(&in->unretired, key)->key = UINT64_MAX;
+}
+
+/* `process` is NULL when it is left out. */
+static void get_lane(struct decoder *in, struct process_replay *process)
+{
+	uint32_t index = get_below(in, UINT32_MAX);
+	struct lane_state state;
+	state.position = get_below(in, UINT64_MAX / 2);
+	state.calls = get(in);
+	state.chunk_calls = get(in);
+	state.lost_calls = get(in);
+	state.in_step = get(in);
+	state.damaged = get(in);
+	state.finished = get(in);
+	uint64_t ticks = get(in), event_cost = get(in), counted_cost = get(in);
+	struct thread_note thread = {.serial = get(in)};
+	thread.tid = get(in);
+	char name[THREAD_NAME_BYTES + 1];
+	get_text(in, name, sizeof(name));
+	memcpy(thread.name, name, sizeof(thread.name));
+
+	struct lane_replay *lane = NULL;
+	if (process && !in->failed) {
+		struct trace_image *image = process->context.image;
+		struct trace_lane *source = trace_image_lane(image, index);
+		lane = process_lane(process, &in->session->replay, source - image->lanes.items);
+		lane->state = state;
+		lane_calibrate(lane, event_cost, counted_cost);
+		resume_thread(in, lane, &thread, ticks);
+	}
+	EACH_ITEM(in, i)
+	{
+		struct call_progress call = {.id = get(in)};
+		call.routine = get_id(in, &in->routines);
+		call.foreign = get(in);
+		call.duration_ns = get(in);
+		if (lane && i < MAX_DEPTH)
+			stack_inherit(&lane->stack, call.id, &call);
+	}
+	EACH_ITEM(in, i)
+	{
+		uint32_t kind = get(in), routine = get_id(in, &in->routines);
+		if (lane && !in->failed)
+			lane_warn(lane, kind, routine);
+	}
+	if (lane)
+		stack_pause(&lane->stack);
+}
+
+static void get_body(struct decoder *in)
+{
+	get_names(in);
+	get_cells(in);
+	EACH_ITEM(in, i)
+	get_thread(in);
+	get_histograms(in);
+	for (size_t image = 0; image < in->images.count; image++)
+		EACH_ITEM(in, i)
+	get_lane(in, selected_process(in, in->images.items[image]));
+}
+
+static void decoder_cleanup(struct decoder *in)
+{
+	free(in->images.items);
+	free(in->routines.items);
+	free(in->places.items);
+	free(in->cells.items);
+	id_map_clear(&in->unretired);
+}
+
+static char *summary_path(const char *directory)
+{
+	return xasprintf("%s/" SUMMARY_FILE, directory);
+}
+
+/* Zero when there is no such file. */
+static struct summary_header read_header(struct trace_file *file, const char *path)
+{
+	struct summary_header header = {0};
+	if (trace_file_open(file, path))
+		trace_file_read(file, 0, &header, sizeof(header));
+	return header;
+}
+
+bool summary_exists(const char *directory)
+{
+	CLEANUP(free_cleanup) char *path = summary_path(directory);
+	return access(path, F_OK) == 0;
+}
+
+bool summary_changed(const struct session *session)
+{
+	CLEANUP(free_cleanup) char *path = summary_path(session->trace.directory);
+	CLEANUP(trace_file_close) struct trace_file file = TRACE_FILE_CLOSED;
+	return read_header(&file, path).checksum != session->summary_checksum;
+}
+
+/* Returns the numbers, or NULL after noting any damage. */
+static uint8_t *read_numbers(struct session *session, const char *path, size_t *size)
+{
+	CLEANUP(trace_file_close) struct trace_file file = TRACE_FILE_CLOSED;
+	struct summary_header header = read_header(&file, path);
+	if (file.fd < 0) {
+		if (errno != ENOENT)
+			damage_add(&session->summary_damage, "%s: %s", path, strerror(errno));
+		return NULL;
+	}
+	session->summary_checksum = header.checksum;
+	size_t packed = file.size - sizeof(header);
+	const char *frame = header.magic == SUMMARY_MAGIC && header.version == FORMAT_VERSION &&
+	                                    packed <= SUMMARY_MAX_BYTES
+	                            ? trace_file_view(&file, sizeof(header), packed)
+	                            : NULL;
+	if (frame && checksum_of(frame, packed, 0) == header.checksum &&
+	    (*size = ZSTD_getFrameContentSize(frame, packed)) <= SUMMARY_MAX_BYTES) {
+		CLEANUP(free_cleanup) uint8_t *numbers = xcalloc(*size, 1);
+		if (ZSTD_decompress(numbers, *size, frame, packed) == *size)
+			return TAKE(numbers);
+	}
+	damage_at(&session->summary_damage, path, 0, "the summary is cut short or damaged");
+	return NULL;
+}
+
+bool summary_resume(struct session *session, struct error *err)
+{
+	/* The file is read first, so that the catalogs then name all that it mentions. */
+	CLEANUP(free_cleanup) char *path = summary_path(session->trace.directory);
+	size_t size = 0;
+	CLEANUP(free_cleanup) uint8_t *numbers = read_numbers(session, path, &size);
+	if (!numbers)
+		return session_refresh(session, err);
+
+	CLEANUP(decoder_cleanup)
+	struct decoder in = {.next = numbers, .end = numbers + size, .session = session};
+	session->from_summary = true;
+	session->start_unix_ns = (int64_t)get(&in);
+	uint64_t max_paths = get(&in);
+	if (!session->replay.max_paths)
+		session->replay.max_paths = max_paths;
+	if (!session_refresh(session, err))
+		return false;
+	get_body(&in);
+	if (in.failed) {
+		fail(err, "%s: the summary makes no sense at byte %td of its content", path,
+		     in.next - numbers);
+		return fail_hint(err, "remove the file to read the events that are left");
+	}
+
+	session->words_total = 0;
+	bool running = false;
+	for (size_t i = 0; i < session->processes.count; i++) {
+		session->words_total += process_backlog(session->processes.items[i]);
+		running |= session->processes.items[i]->context.running;
+	}
+	session->events_after_summary = session->words_total && !running;
+	return true;
+}

@@ -1,0 +1,130 @@
+#include "model/tally.h"
+
+#include <stdlib.h>
+
+#include "model/rollup.h"
+
+void tally_init(struct tally *tally, bool keep_thread_cells)
+{
+	*tally = (struct tally){.keep_thread_cells = keep_thread_cells};
+	tally_cell(tally, CELL_PATH, ROOT_CELL, ID_NONE);
+	tally->path_count = 0;
+}
+
+void tally_clear(struct tally *tally)
+{
+	for (size_t i = 0; i < tally->threads.count; i++) {
+		cell_costs_clear(&tally->threads.items[i].cells);
+		free(tally->threads.items[i].routines.items);
+	}
+	for (size_t i = 0; i < tally->durations.count; i++)
+		histogram_clear(&tally->durations.items[i]);
+	free(tally->cells.items);
+	id_map_clear(&tally->index);
+	free(tally->touched.items);
+	free(tally->retired.items);
+	free(tally->threads.items);
+	free(tally->durations.items);
+	*tally = (struct tally){0};
+}
+
+uint32_t tally_cell(struct tally *tally, enum cell_kind kind, uint32_t owner, uint32_t routine)
+{
+	size_t fresh = tally->cells.count;
+	uint32_t id = id_map_intern(&tally->index, cell_key(kind, owner, routine), fresh);
+	if (id != fresh)
+		return id;
+	if (id == MAX_CELLS)
+		out_of_memory();
+	*ARRAY_PUSH(tally->cells) = (struct cell){.kind = kind, .owner = owner, .routine = routine};
+	tally->path_count += kind == CELL_PATH && routine != FOLDED_ROUTINE;
+	return id;
+}
+
+void cell_costs_add(struct cell_costs *costs, uint32_t cell, const struct cost *cost)
+{
+	uint32_t at = id_map_intern(&costs->index, cell, costs->list.count);
+	if (at == costs->list.count)
+		*ARRAY_PUSH(costs->list) = (struct cell_cost){.cell = cell};
+	cost_add(&costs->list.items[at].cost, cost);
+}
+
+void cell_costs_clear(struct cell_costs *costs)
+{
+	free(costs->list.items);
+	id_map_clear(&costs->index);
+	*costs = (struct cell_costs){0};
+}
+
+void tally_flush(struct tally *tally, uint32_t thread)
+{
+	for (size_t i = 0; i < tally->touched.count; i++) {
+		uint32_t id = tally->touched.items[i];
+		struct cell *cell = &tally->cells.items[id];
+		if (thread != ID_NONE && id != ROOT_CELL)
+			cell_costs_add(&tally->threads.items[thread].cells, id, &cell->pending);
+		cell->pending = (struct cost){0};
+		cell->touched = false;
+	}
+	tally->touched.count = 0;
+}
+
+static struct cost *retired_cost(struct tally *tally, uint32_t cell)
+{
+	tally->retired.count = tally->cells.count;
+	return &ARRAY_RESERVE(tally->retired, tally->retired.count)[cell];
+}
+
+void tally_retire(struct tally *tally, uint32_t id)
+{
+	struct tally_thread *thread = &tally->threads.items[id];
+	if (thread->retired)
+		return;
+	thread->retired = true;
+	for (size_t i = 0; i < thread->cells.list.count; i++) {
+		const struct cell_cost *entry = &thread->cells.list.items[i];
+		cost_add(retired_cost(tally, entry->cell), &entry->cost);
+	}
+	thread->routines.items = rollup_routines(tally, &thread->cells, &thread->routines.count);
+	if (tally->keep_thread_cells)
+		id_map_clear(&thread->cells.index);
+	else
+		cell_costs_clear(&thread->cells);
+}
+
+void tally_reserve_routines(struct tally *tally, size_t count)
+{
+	if (count <= tally->durations.count)
+		return;
+	ARRAY_RESERVE(tally->durations, count);
+	tally->durations.count = count;
+}
+
+void tally_merge(struct tally *sum, struct tally *part)
+{
+	uint32_t *cell_in_sum = xcalloc(part->cells.count, sizeof(*cell_in_sum));
+	for (size_t i = ROOT_CELL + 1; i < part->cells.count; i++) {
+		const struct cell *cell = &part->cells.items[i];
+		uint32_t owner =
+		        cell_owner_is_cell(cell->kind) ? cell_in_sum[cell->owner] : cell->owner;
+		cell_in_sum[i] = tally_cell(sum, cell->kind, owner, cell->routine);
+		if (i < part->retired.count)
+			cost_add(retired_cost(sum, cell_in_sum[i]), &part->retired.items[i]);
+	}
+
+	for (size_t i = 0; i < part->threads.count; i++) {
+		struct tally_thread *thread = ARRAY_PUSH(sum->threads);
+		*thread = part->threads.items[i];
+		thread->open_path = cell_in_sum[thread->open_path];
+		for (size_t j = 0; j < thread->cells.list.count; j++)
+			thread->cells.list.items[j].cell =
+			        cell_in_sum[thread->cells.list.items[j].cell];
+	}
+	part->threads.count = 0;
+
+	tally_reserve_routines(sum, part->durations.count);
+	for (size_t i = 0; i < part->durations.count; i++)
+		histogram_merge(&sum->durations.items[i], &part->durations.items[i]);
+	free(cell_in_sum);
+	tally_clear(part);
+}
