@@ -224,7 +224,8 @@ static size_t push(struct stack *stack, uint64_t id)
 {
 	if (id >= stack->catalog->entries.count)
 		id = 0;
-	ARRAY_RESERVE(stack->frames, stack->depth + 2)[++stack->depth].id = id;
+	stack->depth++;
+	ARRAY_RESERVE(stack->frames, stack->depth + 1)[stack->depth].id = id;
 	return stack->depth;
 }
 
