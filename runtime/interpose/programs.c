@@ -136,7 +136,7 @@ INTERPOSE(void, _exit, int status)
 	NEXT(_exit, exit_function)(status);
 }
 
-#ifdef CPU_HAS_STUBS
+#ifdef CPU_HAS_VFORK
 /* For vfork.S, which goes on to the function that this returns. The child will record in this
  * thread's lane, and the parent's next probe closes the frames that it left. */
 vfork_function *vfork_prepare(uintptr_t stack)

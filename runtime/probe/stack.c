@@ -91,7 +91,10 @@ uint32_t depth_at_entry(uint32_t depth, struct site *site, uintptr_t stack,
 
 	bool is_stub = site->key == SITE_KEY(KEY_STUB);
 	if (!is_stub && (depth || !site->measured)) {
-		site->measured_reach = measure_reach(stack, return_address);
+		uintptr_t reach = measure_reach(stack, return_address);
+		uintptr_t frame_bytes = cpu_least_frame_bytes(site->address);
+		site->measured_reach =
+		        frame_bytes > reach ? frame_bytes - sizeof(uintptr_t) : reach;
 		site->measured = true;
 	}
 	uintptr_t position = stack + site->measured_reach + 1;

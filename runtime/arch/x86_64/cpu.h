@@ -15,8 +15,8 @@
 
 #define CPU_MAX_PAGE_BYTES 4096
 #define CPU_ELF_MACHINE EM_X86_64
-/* stubs.S has __fentry__, __return__ and vfork. */
-#define CPU_HAS_STUBS 1
+#define CPU_HAS_STUBS 1 /* stubs.S has __fentry__ and __return__. */
+#define CPU_HAS_VFORK 1 /* vfork.S */
 
 /* Compare-and-swap for a word that one thread writes. No signal can split it, and it is a release;
  * without `lock` it costs a few cycles. */
@@ -68,6 +68,14 @@ static inline bool cpu_is_signal_return(const void *code)
 static inline bool cpu_is_saved_return(uintptr_t word, const void *return_address)
 {
 	return word == (uintptr_t)return_address;
+}
+
+/* A lower bound on the size of the frame in which an entry probe stands. Here the return address
+ * tops the frame and says it better. */
+static inline uintptr_t cpu_least_frame_bytes(const void *probe)
+{
+	(void)probe;
+	return 0;
 }
 
 /* One byte turns the call that returns to `probe` into a harmless `test`, or back. Returns that
