@@ -1,0 +1,134 @@
+/* instprof record: runs a program with a collector beside it. */
+#include "cmd/record.h"
+
+#include <string.h>
+
+#include "collect/recording.h"
+#include "format/settings.h"
+#include "text/terminal.h"
+#include "util/cleanup.h"
+
+static enum option_type type_of(const char *argument)
+{
+	if (!argument)
+		return OPTION_FLAG;
+	if (strcmp(argument, "FILE") == 0)
+		return OPTION_FILE;
+	return strcmp(argument, "DIR") == 0 ? OPTION_DIRECTORY : OPTION_TEXT;
+}
+
+bool recording_option_at(size_t index, struct option_row *row)
+{
+	for (const struct run_option *option = run_option_table; option->name; option++)
+		if (option->flag != SETTING_OFF && index-- == 0) {
+			*row = (struct option_row){.name = option->name,
+			                           .type = type_of(option->argument),
+			                           .value = option->argument,
+			                           .help = option->help};
+			return true;
+		}
+	return false;
+}
+
+struct word_list recording_flags(const struct invocation *inv)
+{
+	struct word_list flags = {0};
+	for (size_t i = 0; i < inv->given.count; i++) {
+		struct given_option given = inv->given.items[i];
+		if (run_option_find(given.name, strlen(given.name)))
+			*ARRAY_PUSH(flags) = given.value
+			                             ? xasprintf("--%s=%s", given.name, given.value)
+			                             : xasprintf("--%s", given.name);
+	}
+	return flags;
+}
+
+void recording_flags_free(struct word_list *flags)
+{
+	for (size_t i = 0; i < flags->count; i++)
+		free((char *)flags->items[i]);
+	free(flags->items);
+}
+
+/* Only a person at a terminal is told: a script sees the program's own output and no more. */
+static void point_to_profile(const char *output, const char *directory)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	CLEANUP(free_cleanup) char *here = getcwd(NULL, 0);
+	size_t length = here ? strlen(here) : 0;
+	if (here && strncmp(directory, here, length) == 0 && directory[length] == '/')
+		directory += length + 1;
+	print_note("recorded %s; read it with `instprof report%s%s`", directory, output ? " " : "",
+	           output ? output : "");
+}
+
+static bool run_record(struct invocation *inv, struct error *err)
+{
+	if (!inv->operand_count) {
+		fail_usage(err, "record needs a program to run");
+		return fail_hint(err, "for example: instprof record ./prog ARGS");
+	}
+	bool append = option_given(inv, "append"), force = option_given(inv, "force");
+	if (append && force)
+		return fail_usage(err, "--append and --force exclude each other");
+
+	CLEANUP(recording_flags_free) struct word_list flags = recording_flags(inv);
+	struct recording_request request = {
+	        .command = inv->operands,
+	        .output = option_text(inv, "output", NULL),
+	        .existing = force ? EXISTING_REPLACE : EXISTING_REFUSE,
+	        .flags = flags.items,
+	        .flag_count = flags.count,
+	};
+	if (append)
+		request.existing = EXISTING_APPEND;
+	struct recording *recording;
+	if (!recording_start(&request, &recording, &inv->status, err))
+		return false;
+
+	struct recording_result result;
+	recording_finish(recording, &result);
+	if (!result.empty)
+		point_to_profile(request.output, result.directory);
+	free(result.directory);
+	inv->status = result.status;
+	return true;
+}
+
+const struct command record_command = {
+        .name = "record",
+        .summary = "Run a program and record its calls",
+        .usage = "[OPTIONS] [--] PROGRAM [ARGS]",
+        .description =
+                "Runs the program with a collector beside it, which stores the events from another "
+                "core. The program is built with instprof-cc, or with plain "
+                "-finstrument-functions. All that it forks and executes joins the profile.\n"
+                "Returns when the program does, with its status, or 128+N after signal N. The "
+                "status is 125 if recording cannot start, 126 if the program cannot be run, and "
+                "127 if it is not found.",
+        .examples =
+                (const struct example[]){
+                        {"instprof record ./prog input.txt",
+                         "Record the next run in instprof.data"},
+                        {"instprof record --lean -o fast ./prog",
+                         "Only count tiny functions, and write to the folder fast"},
+                        {"instprof record --summary --keep 100M ./server",
+                         "Keep totals and the newest events, however long it runs"},
+                        {0},
+                },
+        .operands = OPERANDS_PROGRAM,
+        .options =
+                (const struct option_row[]){
+                        {.name = "output",
+                         .letter = 'o',
+                         .type = OPTION_DIRECTORY,
+                         .value = "DIR",
+                         .help = "Write the profile to this new or empty folder"},
+                        {.name = "append", .help = "Add to the profile in that folder"},
+                        {.name = "force", .help = "Replace the profile in that folder"},
+                        {0},
+                },
+        .more_options = recording_option_at,
+        .run = run_record,
+};
