@@ -1,4 +1,4 @@
 postproc_sources += files('annotation.c', 'call_log.c', 'comparison.c', 'comparison_print.c',
   'flat.c', 'functions.c', 'graph.c', 'groups.c', 'info.c', 'overview.c', 'path_tree.c',
   'path_tree_print.c', 'profile_json.c', 'rank_study.c', 'ranks.c', 'report_json.c',
-  'slow_calls.c', 'slow_calls_print.c', 'source.c', 'view.c', '../cmd/load.c')
+  'slow_calls.c', 'slow_calls_print.c', 'source.c', 'view.c')

@@ -8,12 +8,18 @@
 
 struct frame {
 	bool watched; /* A selected function's call that began in view. */
-	uint64_t start_ns;
 	struct call_parts parts;
 	char *tag;
 	char *inner_tag; /* Serves the frame only if it is the one tag inside it. */
 	size_t inner_tags;
 	size_t tagged_level; /* Of the nearest tagged frame at or below this one, plus 1; or 0. */
+};
+
+/* A frame whose fiber is suspended. */
+struct parked_frame {
+	uint64_t key[2]; /* Its node and first start. */
+	struct frame frame;
+	UT_hash_handle hh;
 };
 
 struct part_key {
@@ -33,6 +39,7 @@ struct slow_calls {
 	bool cpu_time;
 	uint64_t seen;
 	ARRAY(struct frame) frames; /* Frames past `count` keep their room for parts. */
+	struct parked_frame *parked;
 	ARRAY(struct slow_call) kept;
 	uint64_t threshold_ns; /* A call must beat it, once the limit has been reached. */
 	struct part_statistics *statistics;
@@ -65,11 +72,19 @@ static void clear_frame(struct frame *frame)
 	*frame = (struct frame){.parts = {frame->parts.items, 0, frame->parts.capacity}};
 }
 
+static void free_frame(struct frame *frame)
+{
+	clear_frame(frame);
+	free(frame->parts.items);
+}
+
 void slow_calls_cleanup(struct slow_calls **pointer)
 {
 	struct slow_calls *search = *pointer;
 	struct part_statistics *statistics = search->statistics;
+	struct parked_frame *parked = search->parked;
 	HASH_CLEAR(hh, search->statistics);
+	HASH_CLEAR(hh, search->parked);
 	while (statistics) {
 		struct part_statistics *next = statistics->hh.next;
 		histogram_clear(&statistics->ns);
@@ -77,10 +92,14 @@ void slow_calls_cleanup(struct slow_calls **pointer)
 		free(statistics);
 		statistics = next;
 	}
-	for (size_t i = 0; i < search->frames.capacity; i++) {
-		clear_frame(&search->frames.items[i]);
-		free(search->frames.items[i].parts.items);
+	while (parked) {
+		struct parked_frame *next = parked->hh.next;
+		free_frame(&parked->frame);
+		free(parked);
+		parked = next;
 	}
+	for (size_t i = 0; i < search->frames.capacity; i++)
+		free_frame(&search->frames.items[i]);
 	keep_only(search, 0);
 	free(search->kept.items);
 	free(search->frames.items);
@@ -174,11 +193,7 @@ static const char *tag_of(const struct slow_calls *search, const struct frame *f
 
 static void consider(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
 {
-	uint64_t callees_ns = 0;
-	for (size_t i = 0; i < frame->parts.count; i++)
-		callees_ns += frame->parts.items[i].ns;
-	add_part(&frame->parts, OWN_TIME, 0,
-	         call->duration_ns - MIN(callees_ns, call->duration_ns));
+	add_part(&frame->parts, OWN_TIME, 0, call->exclusive_ns);
 	for (size_t i = 0; i < frame->parts.count; i++)
 		count_part(search, call->function, frame->parts.items[i]);
 	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, call->duration_ns});
@@ -191,7 +206,7 @@ static void consider(struct slow_calls *search, struct frame *frame, const struc
 	const char *tag = tag_of(search, frame);
 	struct slow_call *kept = ARRAY_PUSH(search->kept);
 	*kept = (struct slow_call){*call, rank_ns, tag ? xstrdup(tag) : NULL, frame->parts};
-	kept->call.start_ns = frame->start_ns;
+	kept->call.start_ns = call->first_start_ns;
 	frame->parts = (struct call_parts){0};
 	/* Trimming only at twice the limit makes the sort's cost constant for each call. */
 	if (search->kept.count / 2 >= search->limit) {
@@ -201,14 +216,37 @@ static void consider(struct slow_calls *search, struct frame *frame, const struc
 	}
 }
 
+static void park(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
+{
+	struct parked_frame *parked = xcalloc(1, sizeof(*parked));
+	*parked = (struct parked_frame){.key = {call->node, call->first_start_ns}, .frame = *frame};
+	*frame = (struct frame){0};
+	HASH_ADD(hh, search->parked, key, sizeof(parked->key), parked);
+}
+
+static void unpark(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
+{
+	const uint64_t key[] = {call->node, call->first_start_ns};
+	struct parked_frame *parked;
+	HASH_FIND(hh, search->parked, key, sizeof(key), parked);
+	if (!parked)
+		return;
+	HASH_DEL(search->parked, parked);
+	free_frame(frame);
+	*frame = parked->frame;
+	free(parked);
+}
+
 static bool on_enter(void *context, const struct profile *profile, const struct replay_call *call)
 {
 	struct slow_calls *search = context;
 	struct frame *frame = ARRAY_PUSH(search->frames);
-	frame->tagged_level = search->frames.count > 1 ? frame[-1].tagged_level : 0;
-	frame->watched =
-	        !call->inherited && selection_has(&search->selection, profile, call->function);
-	frame->start_ns = call->start_ns;
+	frame->watched = (!call->inherited || call->resumed) &&
+	                 selection_has(&search->selection, profile, call->function);
+	if (call->resumed)
+		unpark(search, frame, call);
+	size_t level = search->frames.count;
+	frame->tagged_level = frame->tag ? level : level > 1 ? frame[-1].tagged_level : 0;
 	return true;
 }
 
@@ -225,7 +263,11 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	(void)profile;
 	struct slow_calls *search = context;
 	struct frame *frame = &search->frames.items[--search->frames.count];
-	if (frame->watched && !call->suspended)
+	if (call->suspended) {
+		park(search, frame, call);
+		return true;
+	}
+	if (frame->watched)
 		consider(search, frame, call);
 	if (search->frames.count) {
 		if (frame[-1].watched)
