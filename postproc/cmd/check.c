@@ -33,7 +33,7 @@ static const struct {
         [KIND_SOURCE] = {"source", "source probes"},
         [KIND_OPTIMIZED] = {"optimized", "optimized probes"},
         [KIND_MIXED] = {"mixed", "both source and optimized probes"},
-        [KIND_UNKNOWN] = {"unknown", "probes (their kind shows only with debug information)"},
+        [KIND_UNKNOWN] = {"unknown", "built for probes, which cannot be counted in it"},
 };
 
 struct module {
@@ -158,43 +158,26 @@ static size_t probed_functions(const struct probe_tally *tally)
 	return tally->probed[PROBE_CYG] + tally->probed[PROBE_FENTRY];
 }
 
-static enum kind combine(enum kind a, enum kind b)
-{
-	return a == KIND_NONE || a == b ? b : b == KIND_NONE ? a : KIND_MIXED;
-}
-
 /* clang calls the same hook before and after inlining, but the wrapper has its source probes
  * carry rules for the system's headers. */
-static bool shows_source_probes(const struct probe_survey *survey, const struct probe_tally *tally)
+static enum kind tally_kind(const struct probe_survey *survey, const struct probe_tally *tally)
 {
-	return tally->with_inlined_probes || strstr(survey->rules, "# system headers\n");
-}
-
-static enum kind source_kind(const struct probe_survey *survey, const struct probe_source *source)
-{
-	enum kind kind = source->tally.probed[PROBE_FENTRY] ? KIND_OPTIMIZED : KIND_NONE;
-	if (!source->tally.probed[PROBE_CYG])
-		return kind;
-	bool after_inlining = survey->by_clang && !shows_source_probes(survey, &source->tally);
-	return combine(kind, after_inlining ? KIND_OPTIMIZED : KIND_SOURCE);
+	if (!tally->probed[PROBE_CYG])
+		return tally->probed[PROBE_FENTRY] ? KIND_OPTIMIZED : KIND_NONE;
+	if (survey->by_clang && !tally->with_inlined_probes &&
+	    !strstr(survey->rules, "# system headers\n"))
+		return KIND_OPTIMIZED;
+	return tally->probed[PROBE_FENTRY] ? KIND_MIXED : KIND_SOURCE;
 }
 
 static enum kind module_kind(const struct probe_survey *survey)
 {
-	enum kind kind = KIND_NONE;
-	for (size_t i = 0; i < survey->source_count; i++)
-		kind = combine(kind, source_kind(survey, &survey->sources[i]));
-	if (kind != KIND_NONE)
-		return kind;
-
-	const struct probe_tally *tally = &survey->tally;
-	if (tally->probed[PROBE_FENTRY])
-		return tally->probed[PROBE_CYG] ? KIND_MIXED : KIND_OPTIMIZED;
-	if (tally->probed[PROBE_CYG])
-		return shows_source_probes(survey, tally) ? KIND_SOURCE : KIND_UNKNOWN;
+	enum kind kind = tally_kind(survey, &survey->tally);
 	bool could_look = survey->has_symbols && survey->code_read;
 	bool has_hooks = survey->refers_to[PROBE_CYG] || survey->refers_to[PROBE_FENTRY];
-	return !could_look && (has_hooks || survey->has_runtime) ? KIND_UNKNOWN : KIND_NONE;
+	if (kind == KIND_NONE && !could_look && (has_hooks || survey->has_runtime))
+		return KIND_UNKNOWN;
+	return kind;
 }
 
 static bool lacks_probes(const struct probe_source *source)
@@ -223,7 +206,7 @@ static const char *advice(const struct probe_survey *survey)
 		                       : "it cannot record; link it with instprof-cc too";
 	if (!survey->has_symbols)
 		return "it is stripped, so names need its separate debug file";
-	if (!survey->has_lines)
+	if (!survey->has_lines && !survey->relocatable)
 		return "build it with -g to see its source files";
 	return NULL;
 }
@@ -289,7 +272,7 @@ static void write_module(struct json *json, const struct module *module)
 		const struct probe_source *source = &survey->sources[i];
 		json_begin_object(json, NULL);
 		json_string(json, "path", source->path);
-		json_string(json, "probes", kinds[source_kind(survey, source)].name);
+		json_string(json, "probes", kinds[tally_kind(survey, &source->tally)].name);
 		json_uint(json, "functions", source->tally.functions);
 		json_uint(json, "probed_functions", probed_functions(&source->tally));
 		json_end_object(json);

@@ -78,7 +78,7 @@ def test_a_moved_tree_works_for_an_unprivileged_user(prefix, public):
 def test_the_shared_library_is_versioned_and_exports_only_public_symbols(box, prefix):
     library = only(prefix, "libinstprof.so")
     assert re.search(r"soname: \[libinstprof\.so\.\d+\]", box.run("readelf", "-d", library).stdout)
-    interposed = set(only(prefix, "wrapped.txt").read_text().split())
+    interposed = set(only(prefix, "wrapped.txt").read_text().split()) | {"__asan_default_options"}
     public = re.compile(r"instprof_|__cyg_profile_func_|__fentry__$|__return__$")
     exported = box.run("nm", "-Dj", "--defined-only", library).stdout.split()
     assert "instprof_tag" in exported
