@@ -1,0 +1,54 @@
+/* What the runtime needs to know about AArch64. x86_64/cpu.h says what each function is for. */
+#pragma once
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include "arch/portable.h"
+
+#define CPU_ELF_MACHINE EM_AARCH64
+#define CPU_HAS_VFORK 1
+
+/* glibc scrambles the stack pointer with a word that it keeps to itself, so we have it scramble
+ * one that we know. */
+static __attribute__((noinline, unused)) uintptr_t
+cpu_jump_stack(const struct __jmp_buf_tag *target)
+{
+	enum {
+		STACK_SLOT = 13
+	};
+	jmp_buf known;
+	uintptr_t stack;
+	(void)_setjmp(known);
+	__asm__ volatile("mov %0, sp" : "=r"(stack));
+	return target->__jmpbuf[STACK_SLOT] ^ known->__jmpbuf[STACK_SLOT] ^ stack;
+}
+
+static inline uintptr_t cpu_context_stack(const ucontext_t *context)
+{
+	return context->uc_mcontext.sp;
+}
+
+/* glibc resumes a saved context at an instruction of its own, which returns through x30. */
+static inline uintptr_t cpu_context_code(const ucontext_t *context)
+{
+	return context->uc_mcontext.regs[30];
+}
+
+/* mov x8, #139; svc #0 */
+static inline bool cpu_is_signal_return(const void *code)
+{
+	const uint32_t *instructions = code;
+	return instructions[0] == 0xd2801168 && instructions[1] == 0xd4000001;
+}
+
+/* The saved copy may be signed. The hint is xpaclri, which older cores skip. */
+static inline bool cpu_is_saved_return(uintptr_t word, const void *return_address)
+{
+	register uintptr_t link __asm__("x30") = word;
+	__asm__("hint 7" : "+r"(link));
+	return link == (uintptr_t)return_address;
+}
+
+/* The return address is kept at the bottom of a frame here, so finding it says little about where
+ * the frame ends. This reads the prologue instead. */
+uintptr_t cpu_least_frame_bytes(const void *probe);
