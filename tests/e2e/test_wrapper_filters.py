@@ -24,7 +24,7 @@ ALL = {"main", "a", "hash_one", "hash_two", "callback", "vendor_run", "vendor_in
 def build(box, compiler):
     use_compiler(box, compiler)
     for name, text in SOURCES.items():
-        box.write(name, text)
+        box.write(name, text + "\n")
 
     def build_and_report(*flags, link=()):
         for source in "src/main.c", "vendor/run.c":
