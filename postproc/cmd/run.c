@@ -1,4 +1,5 @@
 /* instprof run: compile, record and report in one step. */
+#include <ctype.h>
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -133,6 +134,17 @@ static bool record(struct invocation *inv, struct recording_result *result, stru
 	return true;
 }
 
+/* The same path from the working folder, if it lies there. */
+static char *shortened(char *path)
+{
+	CLEANUP(free_cleanup) char *here = getcwd(NULL, 0);
+	size_t length = here ? strlen(here) : 0;
+	if (!length || strncmp(path, here, length) != 0 || path[length] != '/')
+		return path;
+	/* A bare number would name a run. */
+	return isdigit((unsigned char)path[length + 1]) ? path : path + length + 1;
+}
+
 /* Shows the report, and the views that only the recording's flags make possible. */
 static bool show(const struct invocation *inv, char *profile)
 {
@@ -159,7 +171,7 @@ static bool run_sources(struct invocation *inv, struct error *err)
 		return false;
 
 	CLEANUP(free_cleanup) char *profile = result.directory;
-	bool shown = !result.empty && show(inv, profile);
+	bool shown = !result.empty && show(inv, shortened(profile));
 	inv->status = result.status || shown ? result.status : STATUS_OWN_FAILURE;
 	return true;
 }

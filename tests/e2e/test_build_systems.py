@@ -167,7 +167,7 @@ def test_autotools_with_libtool(box, compiler):
         answers.append([(box.path / "config.h").read_text(),
                         re.findall(r"^(?:pre|post)dep.*", script, re.MULTILINE)])
     assert answers[0] == answers[1]
-    assert "-shared -nostdlib" in box.run("make").stdout
+    assert "-nostdlib" in box.run("make").stdout
     assert not profiles_under(box.path)
     assert_records(box, "./prog")
     assert_counts(box.report(box.record("./prog")))

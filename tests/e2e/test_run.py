@@ -19,7 +19,7 @@ def scratch(box):
 
 def test_compiles_records_and_reports(box):
     printed = box.instprof("run", "main.c", "lib.c").stdout
-    assert printed == "\n" + box.instprof("report").stdout
+    assert printed == "\n" + box.instprof("report", "instprof.data/1").stdout
     report = box.report()
     assert_counts(report)
     assert report.function("main")["module"] == "main"
@@ -47,7 +47,8 @@ def test_passes_flags_arguments_input_and_status(box):
     printed = box.instprof("run", "-O2", "-o", "out", "--exclude", "leaf", "-D", 'WORD="a"',
                            "echo.cpp", "lib.c", "--", "b c", "--lean", input="d", status=7).stdout
     assert printed.startswith("ab c--leand\n")
-    assert box.report("out").names() == ["main", "work"]
+    report = box.report("out")
+    assert (report.calls("work"), report.calls("leaf")) == (1, 0)
 
 
 def test_reports_after_a_crash(box):
