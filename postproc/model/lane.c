@@ -192,10 +192,9 @@ static void report_missing(struct lane_replay *lane, uint64_t until)
 	    image->chunk_damage.messages.count || image->damage.messages.count)
 		return;
 	CLEANUP(free_cleanup)
-	char *problem =
-	        xasprintf("chunks %" PRIu64 " to %" PRIu64 " of lane %" PRIu32 " are missing",
-	                  lane->state.position / CHUNK_WORDS, (until - 1) / CHUNK_WORDS,
-	                  source->index);
+	char *problem = xasprintf(
+	        "chunks %" PRIu64 " to %" PRIu64 " of lane %" PRIu32 " are missing",
+	        lane->state.position / CHUNK_WORDS, (until - 1) / CHUNK_WORDS, source->index);
 	const struct chunk_file *last =
 	        image->files.count ? &image->files.items[image->files.count - 1] : NULL;
 	if (last)
@@ -294,7 +293,7 @@ void lane_calibrate(struct lane_replay *lane, uint64_t event_cost, uint64_t coun
 static bool order_matters(const struct lane_replay *lane, unsigned kind)
 {
 	return lane->context->ordered &&
-	       (kind == NOTE_PARK || kind == NOTE_UNPARK || kind == NOTE_PAUSE ||
+	       (kind == NOTE_PARK || kind == NOTE_UNPARK ||
 	        (kind >= NOTE_FIRST_ANNOTATION && lane->stack.replay->listener));
 }
 

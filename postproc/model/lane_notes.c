@@ -160,7 +160,7 @@ bool lane_note(struct lane_replay *lane, const uint64_t *words)
 		lane_advance(lane, event_ticks(words[0], lane->clock.ticks), NULL, is_annotation);
 	if (action.act)
 		action.act(lane, note);
-	if (is_annotation || (kind == NOTE_PAUSE && lane->stack.thread != ID_NONE))
+	if (is_annotation)
 		stack_note(&lane->stack,
 		           &(struct replay_note){
 		                   .ns_per_tick = trace_image_ns_per_tick(lane->context->image),

@@ -40,8 +40,7 @@ struct replay_gap {
 	uint64_t off_cpu_ns;
 };
 
-/* A note that the replay does not consume itself: tag, size, lock, heap and so on. Also
- * NOTE_PAUSE, after the frames have closed. */
+/* A note that the replay does not consume itself: tag, size, lock, heap and so on. */
 struct replay_note {
 	uint32_t process, thread;
 	uint32_t node, depth; /* Of the innermost open frame; PROFILE_ROOT and 0 without one. */
