@@ -44,7 +44,7 @@ static bool run_annotate(struct invocation *inv, struct error *err)
 
 const struct command annotate_command = {
         .name = "annotate",
-        .summary = "show the source with calls and times beside it",
+        .summary = "Show the source with calls and times beside it",
         .usage = "[OPTIONS] [PROFILE]",
         .description =
                 "Puts each function's calls and times at its definition. After 'record "
@@ -53,24 +53,24 @@ const struct command annotate_command = {
                 "around their heaviest functions.",
         .examples =
                 (const struct example[]){
-                        {"instprof annotate --file parser.c", "one whole file"},
+                        {"instprof annotate --file parser.c", "One whole file"},
                         {"instprof annotate -f parse_value",
-                         "one function, the lines that call it and the calls that it makes"},
+                         "One function, the lines that call it and the calls that it makes"},
                         {"instprof annotate --source-map /build/app=$HOME/app",
-                         "sources that have moved since the build"},
+                         "Sources that have moved since the build"},
                         {0},
                 },
-        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_JSON |
-                  SHARED_OUTPUT,
+        .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME |
+                  SHARED_JSON | SHARED_OUTPUT,
         .sort_keys = measure_keys,
         .options =
                 (const struct option_row[]){
                         {"file", 0, OPTION_FILE, "PATTERN",
-                         .help = "show these source files, whole; repeatable"},
+                         .help = "Show these source files, whole; repeatable"},
                         {"context", 0, OPTION_COUNT, "N",
-                         .help = "show only N lines around each figure"},
+                         .help = "Show only N lines around each figure"},
                         {"source-map", 0, OPTION_TEXT, "OLD=NEW",
-                         .help = "look in the folder NEW for sources that were built in OLD; "
+                         .help = "Look in the folder NEW for sources that were built in OLD; "
                                  "repeatable"},
                         {0},
                 },

@@ -39,13 +39,18 @@ static struct strings list_runs(void)
 	return runs;
 }
 
-static bool is_live(const char *path)
+static bool has_images(const char *path)
 {
 	CLEANUP(trace_listing_clear) struct trace_listing listing = {0};
 	struct error ignored;
+	return !trace_list(path, &listing, &ignored) || listing.images.count;
+}
+
+static bool is_live(const char *path)
+{
 	struct stat folder;
-	bool starting = trace_list(path, &listing, &ignored) && !listing.images.count &&
-	                stat(path, &folder) == 0 && time(NULL) - folder.st_mtime < STARTING_SECONDS;
+	bool starting = !has_images(path) && stat(path, &folder) == 0 &&
+	                time(NULL) - folder.st_mtime < STARTING_SECONDS;
 	return starting || trace_alive(path);
 }
 
@@ -70,12 +75,14 @@ static bool remove_profile(const struct invocation *inv, const char *path, size_
 	}
 	bool dry_run = option_given(inv, "dry-run");
 	CLEANUP(trace_listing_clear) struct trace_listing listing = {0};
-	if (!trace_list(path, &listing, err) || (!dry_run && !destination_remove(path, err)))
+	if (!trace_list(path, &listing, err))
+		return false;
+	bool folder_stays = !dry_run && !destination_remove(path, err);
+	if (folder_stays && has_images(path))
 		return false;
 	text_line(inv->out, "%s %s (%s)%s", dry_run ? "would remove" : "removed", path,
 	          format_bytes(listing.disk_bytes).text,
-	          !dry_run && access(path, F_OK) == 0 ? ", but not the other files in that folder"
-	                                              : "");
+	          folder_stays ? ", but not the folder or its other files" : "");
 	++*removed;
 	return true;
 }
@@ -187,7 +194,7 @@ static bool run_clean(struct invocation *inv, struct error *err)
 
 const struct command clean_command = {
         .name = "clean",
-        .summary = "remove old runs, sparing live ones",
+        .summary = "Remove old runs, sparing live ones",
         .usage = "[OPTIONS] [PROFILE...]",
         .description = "Removes the named profiles, or else every run in instprof.data but the "
                        "newest, and then "
@@ -196,19 +203,19 @@ const struct command clean_command = {
                        "being recorded, or a file that instprof did not write.",
         .examples =
                 (const struct example[]){
-                        {"instprof clean", "keep only the newest run"},
+                        {"instprof clean", "Keep only the newest run"},
                         {"instprof clean --keep 5 --dry-run",
-                         "see what would go if five were kept"},
-                        {"instprof clean 3 4", "remove runs 3 and 4"},
+                         "See what would go if five were kept"},
+                        {"instprof clean 3 4", "Remove runs 3 and 4"},
                         {0},
                 },
         .operands = OPERANDS_PROFILES,
         .options =
                 (const struct option_row[]){
                         {"keep", 0, OPTION_COUNT, "N",
-                         .help = "keep the newest N runs (default 1)"},
-                        {"all", .help = "remove every finished run"},
-                        {"dry-run", 'n', .help = "only say what would be removed"},
+                         .help = "Keep the newest N runs (default 1)"},
+                        {"all", .help = "Remove every finished run"},
+                        {"dry-run", 'n', .help = "Only say what would be removed"},
                         {0},
                 },
         .run = run_clean,

@@ -98,7 +98,7 @@ struct command {
 	bool (*run)(struct invocation *inv, struct error *err);
 };
 
-/* Borrowed from the command line. */
+/* The words last as long as the invocation. */
 struct word_list {
 	const char **items;
 	size_t count, capacity;

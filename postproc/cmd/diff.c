@@ -191,7 +191,7 @@ static bool run_diff(struct invocation *inv, struct error *err)
 
 const struct command diff_command = {
         .name = "diff",
-        .summary = "compare runs: what got faster, what got slower",
+        .summary = "Show what got faster or slower between runs",
         .usage = "[OPTIONS] [OLD [NEW]]",
         .description =
                 "Shows each function's change in time and in calls, largest first; faster is "
@@ -205,12 +205,12 @@ const struct command diff_command = {
                 "compared, and changes that a t-test at 95% cannot tell from noise are marked.",
         .examples =
                 (const struct example[]){
-                        {"instprof diff", "what the last edit did"},
+                        {"instprof diff", "What the last edit did"},
                         {"instprof diff --old 1 --old 2 --old 3 --new 4 --new 5 --new 6",
-                         "the same, telling change from noise"},
+                         "The same, telling change from noise"},
                         {"instprof diff --fail-over 10% baseline current",
-                         "fail a CI job that got more than 10% slower"},
-                        {"instprof diff --format svg -o diff.svg", "a differential flame graph"},
+                         "Fail a CI job that got more than 10% slower"},
+                        {"instprof diff --format svg -o diff.svg", "A differential flame graph"},
                         {0},
                 },
         .operands = OPERANDS_PROFILES,
@@ -220,14 +220,14 @@ const struct command diff_command = {
         .options =
                 (const struct option_row[]){
                         {"old", 0, OPTION_DIRECTORY, "PROFILE",
-                         .help = "a run from before the change; repeatable"},
+                         .help = "A run from before the change; repeatable"},
                         {"new", 0, OPTION_DIRECTORY, "PROFILE",
-                         .help = "a run from after it; repeatable"},
+                         .help = "A run from after it; repeatable"},
                         {"fail-over", 0, OPTION_PERCENT, "PERCENT",
-                         .help = "exit 3 if the total time, or with -f a matching function's "
+                         .help = "Exit 3 if the total time, or with -f a matching function's "
                                  "inclusive time, grew by more than this and beyond noise"},
                         {"format", 0, OPTION_CHOICE, "FORMAT",
-                         .help = "a table, or a differential flame graph",
+                         .help = "A table, or a differential flame graph",
                          .choices = CHOICES("text", "svg")},
                         {0},
                 },

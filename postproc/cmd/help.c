@@ -107,9 +107,9 @@ void help_command(FILE *out, const struct command *command)
 }
 
 const struct example first_steps[] = {
-        {"instprof-cc -O2 prog.c -o prog", "build with probes (or: make CC=instprof-cc)"},
-        {"./prog", "run as usual, which writes instprof.data/1"},
-        {"instprof report", "read the flat profile and the call graph"},
+        {"instprof-cc -O2 prog.c -o prog", "Build with probes (or: make CC=instprof-cc)"},
+        {"./prog", "Run as usual, which writes instprof.data/1"},
+        {"instprof report", "Read the flat profile and the call graph"},
         {0},
 };
 

@@ -62,7 +62,7 @@ static bool run_info(struct invocation *inv, struct error *err)
 
 const struct command info_command = {
         .name = "info",
-        .summary = "show what was recorded, and what is wrong with it",
+        .summary = "Show what was recorded, and what is wrong with it",
         .usage = "[OPTIONS] [PROFILE]",
         .description =
                 "Lists a profile's processes, threads and modules, what the probes cost, how each "
@@ -70,16 +70,16 @@ const struct command info_command = {
                 "frames.",
         .examples =
                 (const struct example[]){
-                        {"instprof info", "describe the newest run"},
+                        {"instprof info", "Describe the newest run"},
                         {"instprof info --suggest-filter -o tiny.filter",
-                         "write a filter for 'record --filter' or 'instprof-cc "
+                         "Write a filter for 'record --filter' or 'instprof-cc "
                          "--instprof-filter='"},
                         {0},
                 },
         .shared = SHARED_THREAD | SHARED_PROCESS | SHARED_LIMIT | SHARED_JSON | SHARED_OUTPUT,
         .options =
                 (const struct option_row[]){
-                        {"suggest-filter", .help = "write a filter file that leaves out the tiny, "
+                        {"suggest-filter", .help = "Write a filter file that leaves out the tiny, "
                                                    "frequent functions, with the saving to expect"},
                         {0},
                 },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "text/names.h"
 #include "text/safe.h"
 #include "text/units.h"
 #include "util/cleanup.h"
@@ -14,32 +15,32 @@ static const struct {
 } shared_rows[] = {
         {SHARED_FUNCTION,
          {"function", 'f', OPTION_TEXT, "PATTERN",
-          .help = "the functions to look at; a glob over whole names, and repeatable"}},
+          .help = "The functions to look at; a glob over whole names, and repeatable"}},
         {SHARED_THREAD,
          {"thread", 0, OPTION_TEXT, "THREAD",
-          .help = "only this thread, by tid or name; repeatable"}},
+          .help = "Only this thread, by tid or name; repeatable"}},
         {SHARED_PROCESS,
          {"process", 0, OPTION_TEXT, "PROCESS",
-          .help = "only this process, by pid or name; repeatable"}},
+          .help = "Only this process, by pid or name; repeatable"}},
         {SHARED_WINDOW,
          {"from", 0, OPTION_DURATION, "TIME",
-          .help = "start this long into the profile, such as 1.5s or 200ms"}},
+          .help = "Start this long into the profile, such as 1.5s or 200ms"}},
         {SHARED_WINDOW,
-         {"to", 0, OPTION_DURATION, "TIME", .help = "stop this long into the profile"}},
+         {"to", 0, OPTION_DURATION, "TIME", .help = "Stop this long into the profile"}},
         {SHARED_HIDE,
          {"hide", 0, OPTION_TEXT, "PATTERN",
-          .help = "give these functions' time to their nearest shown caller; repeatable"}},
-        {SHARED_DEPTH, {"depth", 0, OPTION_COUNT, "N", .help = "show at most N levels of calls"}},
-        {SHARED_LIMIT, {"limit", 0, OPTION_COUNT, "N", .help = "show at most N rows; 0 shows all"}},
+          .help = "Give these functions' time to their nearest shown caller; repeatable"}},
+        {SHARED_DEPTH, {"depth", 0, OPTION_COUNT, "N", .help = "Show at most N levels of calls"}},
+        {SHARED_LIMIT, {"limit", 0, OPTION_COUNT, "N", .help = "Show at most N rows; 0 shows all"}},
         {SHARED_SORT,
-         {"sort", 0, OPTION_CHOICE, "KEY", .help = "order the rows; the first key is the default"}},
+         {"sort", 0, OPTION_CHOICE, "KEY", .help = "Order the rows; the first key is the default"}},
         {SHARED_TIME,
          {"time", 0, OPTION_CHOICE, "CLOCK",
-          .help = "rank by elapsed time (the default) or by time on a CPU", .choices = clocks}},
-        {SHARED_RAW, {"raw", .help = "show times as measured, with the probes' cost left in"}},
-        {SHARED_JSON, {"json", .help = "write JSON instead of text"}},
+          .help = "Rank by elapsed time (the default) or by time on a CPU", .choices = clocks}},
+        {SHARED_RAW, {"raw", .help = "Show times as measured, with the probes' cost left in"}},
+        {SHARED_JSON, {"json", .help = "Write JSON instead of text"}},
         {SHARED_OUTPUT,
-         {"output", 'o', OPTION_FILE, "FILE", .help = "write to FILE instead of standard output"}},
+         {"output", 'o', OPTION_FILE, "FILE", .help = "Write to FILE instead of standard output"}},
 };
 
 struct option_list options_of(const struct command *command)
@@ -60,7 +61,7 @@ struct option_list options_of(const struct command *command)
 		if (command->shared & shared_rows[i].flag)
 			*ARRAY_PUSH(list) = row;
 	}
-	*ARRAY_PUSH(list) = (struct option_row){"help", 'h', .help = "show this help"};
+	*ARRAY_PUSH(list) = (struct option_row){"help", 'h', .help = "Show this help"};
 	return list;
 }
 
@@ -233,12 +234,28 @@ static bool split_arguments(struct invocation *inv, char *const *arguments, stru
 	return true;
 }
 
+/* Unlike other word lists, these own their words. */
+static struct word_list function_patterns(const struct invocation *inv, const char *option)
+{
+	struct word_list patterns = option_values(inv, option);
+	for (size_t i = 0; i < patterns.count; i++)
+		patterns.items[i] = label_as_pattern(patterns.items[i]);
+	return patterns;
+}
+
+static void free_patterns(const struct word_list *patterns)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		free((char *)patterns->items[i]);
+	free(patterns->items);
+}
+
 static bool read_shared_options(struct invocation *inv, struct error *err)
 {
-	inv->functions = option_values(inv, "function");
+	inv->functions = function_patterns(inv, "function");
 	inv->threads = option_values(inv, "thread");
 	inv->processes = option_values(inv, "process");
-	inv->hidden = option_values(inv, "hide");
+	inv->hidden = function_patterns(inv, "hide");
 	inv->from_ns = option_duration(inv, "from", 0);
 	inv->to_ns = option_duration(inv, "to", UINT64_MAX);
 	inv->depth = option_count(inv, "depth", SIZE_MAX);
@@ -269,10 +286,10 @@ void invocation_cleanup(struct invocation *inv)
 {
 	free(inv->given.items);
 	free(inv->operands);
-	free(inv->functions.items);
+	free_patterns(&inv->functions);
 	free(inv->threads.items);
 	free(inv->processes.items);
-	free(inv->hidden.items);
+	free_patterns(&inv->hidden);
 }
 
 static const struct given_option *last_given(const struct invocation *inv, const char *name)

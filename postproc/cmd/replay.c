@@ -28,7 +28,7 @@ static bool run_replay(struct invocation *inv, struct error *err)
 
 const struct command replay_command = {
         .name = "replay",
-        .summary = "list the calls one by one, indented, with durations",
+        .summary = "List the calls one by one, indented, with durations",
         .usage = "[OPTIONS] [PROFILE]",
         .description = "Threads are listed one after another. A call that has callees to show "
                        "opens with { and "
@@ -39,18 +39,18 @@ const struct command replay_command = {
                        "calls are shown, with everything inside them.",
         .examples =
                 (const struct example[]){
-                        {"instprof replay --min-time 1ms", "the outline of the run"},
+                        {"instprof replay --min-time 1ms", "The outline of the run"},
                         {"instprof replay --from 1.5s | head -40",
-                         "what happened from that moment on"},
+                         "What happened from that moment on"},
                         {"instprof replay -f handle_request --depth 2",
-                         "each request and its direct callees"},
+                         "Each request and its direct callees"},
                         {0},
                 },
         .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_DEPTH | SHARED_LIMIT | SHARED_JSON |
                   SHARED_OUTPUT,
         .options =
                 (const struct option_row[]){
-                        {"min-time", 0, OPTION_DURATION, "TIME", .help = "leave out shorter calls"},
+                        {"min-time", 0, OPTION_DURATION, "TIME", .help = "Leave out shorter calls"},
                         {0},
                 },
         .paged = true,

@@ -107,7 +107,7 @@ static bool run_report(struct invocation *inv, struct error *err)
 
 const struct command report_command = {
         .name = "report",
-        .summary = "show the flat profile and the call graph",
+        .summary = "Show the flat profile and the call graph",
         .usage = "[OPTIONS] [PROFILE]",
         .description =
                 "Exclusive time is spent in a function itself and in unprobed code that it calls. "
@@ -117,12 +117,12 @@ const struct command report_command = {
                 "with the callee's time and calls as measured on that edge.",
         .examples =
                 (const struct example[]){
-                        {"instprof report", "where the newest run spent its time"},
+                        {"instprof report", "Where the newest run spent its time"},
                         {"instprof report -f 'parse_*' 3",
-                         "every caller and callee of these functions, in run 3"},
+                         "Every caller and callee of these functions, in run 3"},
                         {"instprof report --flat --sort calls --hide 'std::*'",
-                         "the most called functions, with the library's time given to its callers"},
-                        {"instprof report --by thread --time cpu", "what kept each thread busy"},
+                         "The most called functions, with the library's time given to its callers"},
+                        {"instprof report --by thread --time cpu", "What kept each thread busy"},
                         {0},
                 },
         .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_SORT | SHARED_TIME |
@@ -130,12 +130,12 @@ const struct command report_command = {
         .sort_keys = measure_keys,
         .options =
                 (const struct option_row[]){
-                        {"flat", .help = "show only the flat profile"},
-                        {"graph", .help = "show only the call graph"},
-                        {"percentiles", .help = "show the flat profile with the min, p50, p90, p99 "
+                        {"flat", .help = "Show only the flat profile"},
+                        {"graph", .help = "Show only the call graph"},
+                        {"percentiles", .help = "Show the flat profile with the min, p50, p90, p99 "
                                                 "and max of a call's duration"},
                         {"by", 0, OPTION_CHOICE, "GROUP",
-                         .help = "show each group's totals and functions; for MPI ranks, each "
+                         .help = "Show each group's totals and functions; for MPI ranks, each "
                                  "function's min, mean and max",
                          .choices = grouping_keys},
                         {0},

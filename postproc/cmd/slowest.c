@@ -59,7 +59,7 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 
 const struct command slowest_command = {
         .name = "slowest",
-        .summary = "find a function's slowest calls, and what made them slow",
+        .summary = "Find a function's slowest calls, and what made them slow",
         .usage = "-f PATTERN [OPTIONS] [PROFILE]",
         .description =
                 "For each call: when it began, on which thread and by what path, how long it was "
@@ -69,9 +69,9 @@ const struct command slowest_command = {
                 "the text that it, or else a call around or inside it, gave to instprof_tag().",
         .examples =
                 (const struct example[]){
-                        {"instprof slowest -f handle_request", "the five slowest requests"},
+                        {"instprof slowest -f handle_request", "The five slowest requests"},
                         {"instprof slowest -f draw_frame --time cpu --limit 20",
-                         "the twenty that computed longest"},
+                         "The twenty that computed longest"},
                         {0},
                 },
         .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON |

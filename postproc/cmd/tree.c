@@ -47,7 +47,7 @@ static bool run_tree(struct invocation *inv, struct error *err)
 
 const struct command tree_command = {
         .name = "tree",
-        .summary = "show call paths, top-down or bottom-up",
+        .summary = "Show call paths, top-down or bottom-up",
         .usage = "[OPTIONS] [PROFILE]",
         .description = "Each row is one call path, and the heaviest paths are shown. With -f the "
                        "tree starts at "
@@ -58,9 +58,9 @@ const struct command tree_command = {
         .examples =
                 (const struct example[]){
                         {"instprof tree --depth 3",
-                         "how the time divides near the top of the program"},
-                        {"instprof tree -f parse", "what happens under parse"},
-                        {"instprof tree --callers -f hash", "by which paths hash is reached"},
+                         "How the time divides near the top of the program"},
+                        {"instprof tree -f parse", "What happens under parse"},
+                        {"instprof tree --callers -f hash", "By which paths hash is reached"},
                         {0},
                 },
         .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_DEPTH | SHARED_LIMIT | SHARED_SORT |
@@ -68,9 +68,9 @@ const struct command tree_command = {
         .sort_keys = CHOICES("inclusive", "exclusive", "calls"),
         .options =
                 (const struct option_row[]){
-                        {"callers", .help = "bottom-up: show each function's callers under it"},
+                        {"callers", .help = "Bottom-up: show each function's callers under it"},
                         {"min-time", 0, OPTION_DURATION, "TIME",
-                         .help = "leave out paths with less inclusive time"},
+                         .help = "Leave out paths with less inclusive time"},
                         {0},
                 },
         .paged = true,

@@ -240,7 +240,10 @@ static void add_line(struct view *view, struct table *table, const struct annota
 		           lone ? view_name_mark(view, remarks->function) : "");
 	for (size_t i = lone; i < count; i++) {
 		add_figures(view, table, &remarks[i]);
-		table_text(table, has_text ? "" : format_count(line).text);
+		if (has_text)
+			table_skip(table, 1);
+		else
+			table_styled(table, STYLE_DIM, "%zu", line);
 		table_styled(table, STYLE_NAME, "    %s %s%s", remarks[i].is_call ? "->" : "=",
 		             view->labels.of[remarks[i].function],
 		             view_name_mark(view, remarks[i].function));
@@ -320,7 +323,9 @@ static void print_footer(const struct view *view, const struct annotations *anno
 		            format_count(annotations->left_out).text,
 		            annotations->left_out == 1 ? " has" : "s have");
 	if (view->profile->call_site_count)
-		styled_line(view->out, STYLE_DIM, "-> marks the calls that the line above it made");
+		styled_line(
+		        view->out, STYLE_DIM,
+		        "-> marks the calls that the line above it made, with their elapsed time");
 	else
 		styled_line(
 		        view->out, STYLE_DIM,

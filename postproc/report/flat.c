@@ -43,7 +43,7 @@ static void add_row(struct view *view, struct table *table, struct layout layout
 	                view->sort == MEASURE_INCLUSIVE ? inclusive_ns : exclusive_ns);
 	view_time_cell(view, table, id, exclusive_ns);
 	if (layout.off_cpu)
-		view_off_cpu_cell(table, function->totals.exclusive_off_cpu_ns);
+		view_off_cpu_cell(view, table, &function->totals);
 	view_time_cell(view, table, id, inclusive_ns);
 	table_text(table, format_count(function->totals.calls).text);
 	add_duration(table, function->timed && timed_calls, inclusive_ns / MAX(timed_calls, 1));

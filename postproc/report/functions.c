@@ -8,7 +8,7 @@
 #include "util/cleanup.h"
 
 #define LABEL_WIDTH_IN_FILES 90
-#define LABEL_WIDTH_AT_LEAST 32
+#define LABEL_WIDTH_AT_LEAST 40
 #define PATH_HEAD 3
 #define PATH_TAIL 7
 

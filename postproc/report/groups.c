@@ -180,8 +180,7 @@ static void add_member(struct view *view, struct table *table,
 	uint32_t id = member->function;
 	view_share_cell(view, table, id, view_exclusive_ns(view, &member->totals));
 	view_time_cell(view, table, id, view_exclusive_ns(view, &member->totals));
-	view_off_cpu_cell(table,
-	                  view_shows_off_cpu(view) ? member->totals.exclusive_off_cpu_ns : 0);
+	view_off_cpu_cell(view, table, &member->totals);
 	view_time_cell(view, table, id, view_inclusive_ns(view, &member->totals));
 	table_text(table, format_count(member->totals.calls).text);
 	table_cell(table, "    %s%s", view->labels.of[id], view_name_mark(view, id));
@@ -193,7 +192,7 @@ static void add_group(struct view *view, struct table *table, const struct group
 	uint64_t exclusive_ns = view_exclusive_ns(view, &group->totals);
 	table_styled(table, STYLE_BOLD, "%s", format_share(exclusive_ns, view_total_ns(view)).text);
 	table_styled(table, STYLE_BOLD, "%s", format_duration(exclusive_ns).text);
-	view_off_cpu_cell(table, view_shows_off_cpu(view) ? group->totals.exclusive_off_cpu_ns : 0);
+	view_off_cpu_cell(view, table, &group->totals);
 	table_styled(table, STYLE_BOLD, "%s",
 	             format_duration(view_inclusive_ns(view, &group->totals)).text);
 	table_styled(table, STYLE_BOLD, "%s", format_count(group->totals.calls).text);

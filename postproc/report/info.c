@@ -113,7 +113,7 @@ static void print_threads(const struct view *view)
 		table_cell(table, "%d", profile->processes[thread->process].pid);
 		table_text(table, format_count(thread->totals.calls).text);
 		table_text(table, format_duration(thread->totals.exclusive_ns).text);
-		view_off_cpu_cell(table, thread->totals.exclusive_off_cpu_ns);
+		table_text(table, format_duration(thread->totals.exclusive_off_cpu_ns).text);
 	}
 	print_list(view, table, profile->thread_count);
 }

@@ -29,16 +29,19 @@ static void print_totals(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	FILE *out = view->out;
-	fprintf(out, "%s in %s call%s", format_duration(profile->totals.exclusive_ns).text,
-	        format_count(profile->totals.calls).text, plural(profile->totals.calls));
+	fprintf(out, "%s%s in %s call%s", format_duration(view_total_ns(view)).text,
+	        view->cpu_time ? " of CPU time" : "", format_count(profile->totals.calls).text,
+	        plural(profile->totals.calls));
 	if (profile->thread_count > 1)
 		fprintf(out, ", summed over %s threads", format_count(profile->thread_count).text);
 	if (profile->process_count > 1)
 		fprintf(out, " of %s processes", format_count(profile->process_count).text);
 	if (profile->launch_count > 1)
 		fprintf(out, " from %zu launches", profile->launch_count);
-	if (view_shows_off_cpu(view))
-		fprintf(out, "; %s off the CPU",
+	if (view_shows_off_cpu(view) && !view->cpu_time)
+		fprintf(out,
+		        "\n%s of that was off the CPU: asleep, blocked or preempted (--time cpu "
+		        "drops it)",
 		        format_share(profile->totals.exclusive_off_cpu_ns,
 		                     profile->totals.exclusive_ns)
 		                .text);
@@ -70,8 +73,7 @@ void print_header(const struct view *view)
 	fprintf(out, "Estimated slowdown from probes: %.2fx, %s\n", profile->slowdown,
 	        profile->raw ? "left in these times (--raw)" : "taken out of these times");
 	print_lean_summary(view);
-	if (view->cpu_time)
-		fputs("Times count only what was spent on a CPU (--time cpu)\n", out);
+
 	if (profile->running)
 		styled_line(out, STYLE_WARN, "Still running: these are the figures so far");
 	if (!profile->complete && profile->lost_calls)

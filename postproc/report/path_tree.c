@@ -7,6 +7,8 @@
 
 /* Bottom-up, every path is followed to its root, which deep recursion makes quadratic. */
 #define MAX_BOTTOM_UP_STEPS 20000000
+/* Children that were left out matter from one part in this many of their parent. */
+#define CUT_MATTERS 5
 
 /* A path of the profile that a branch stands for: the node whose figures count, and the node that
  * the branch has reached. Top-down they are the same. */
@@ -198,10 +200,13 @@ static void list_rows(const struct branch *branches, struct path_tree *tree)
 		const struct branch *branch = &branches[next.branch];
 		uint32_t row = next.branch ? tree->count : PROFILE_NONE;
 		uint32_t kept = 0;
+		uint64_t cut_weight = 0;
 		for (uint32_t i = branch->child_count; i--;) {
 			if (branches[branch->first_child + i].kept)
 				*ARRAY_PUSH(stack) =
 				        (struct pending){branch->first_child + i, row, kept++ == 0};
+			else
+				cut_weight += branches[branch->first_child + i].weight;
 		}
 		tree->cut = tree->cut || kept < branch->child_count;
 		if (next.branch) {
@@ -209,6 +214,9 @@ static void list_rows(const struct branch *branches, struct path_tree *tree)
 			tree->items[row].parent = next.parent_row;
 			tree->items[row].last = next.last;
 			tree->items[row].cut = kept < branch->child_count;
+			tree->items[row].cut_much =
+			        kept < branch->child_count &&
+			        (!kept || cut_weight > branch->weight / CUT_MATTERS);
 		}
 	}
 	free(stack.items);

@@ -14,6 +14,7 @@ struct tree_row {
 	uint32_t depth;  /* From 1. */
 	bool last;       /* No sibling follows it. */
 	bool cut;        /* Some of its children were left out. */
+	bool cut_much;   /* They weigh enough to look into. */
 	/* Bottom-up, these are the figures of the top row's function when called along this path.
 	 */
 	struct profile_totals totals;

@@ -1,23 +1,32 @@
 /* Writes the tree of call paths as text and as JSON. */
-#include <string.h>
-
 #include "report/path_tree.h"
 #include "report/profile_json.h"
+#include "text/safe.h"
 #include "util/cleanup.h"
 
 /* Deeper rows show their depth as a number, to leave room for the name. */
 #define DEEPEST_INDENT 40
 
-/* The lines that tie a row to its parent. Updates `guides`, which has a pair for each level. */
-static char *row_prefix(const struct tree_row *row, char *guides)
+struct guides {
+	const char *through, *branch, *last_branch;
+	bool goes_on[DEEPEST_INDENT +
+	             1]; /* By depth: the latest row there has a sibling to come. */
+};
+
+/* The lines that tie a row to its parent. */
+static char *row_prefix(const struct tree_row *row, struct guides *guides)
 {
-	if (row->depth == 1)
-		return xstrdup("");
-	if (row->depth > DEEPEST_INDENT)
-		return xasprintf("%.*s[%u] ", 2 * (DEEPEST_INDENT - 1), guides, row->depth);
-	size_t own = 2 * (row->depth - 2);
-	guides[own] = row->last ? ' ' : '|';
-	return xasprintf("%.*s%c ", (int)own, guides, row->last ? '`' : '|');
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	for (uint32_t depth = 2; depth < row->depth && depth <= DEEPEST_INDENT; depth++)
+		fputs(guides->goes_on[depth] ? guides->through : "  ", out);
+	if (row->depth > DEEPEST_INDENT) {
+		fprintf(out, "[%u] ", row->depth);
+	} else if (row->depth > 1) {
+		guides->goes_on[row->depth] = !row->last;
+		fputs(row->last ? guides->last_branch : guides->branch, out);
+	}
+	return text_builder_finish(&builder);
 }
 
 void print_path_tree(struct view *view, const struct path_tree *tree, bool callers)
@@ -29,8 +38,8 @@ void print_path_tree(struct view *view, const struct path_tree *tree, bool calle
 	table_column(table, callers ? "function, then its callers" : "function, then its callees",
 	             ALIGN_LEFT);
 
-	char guides[2 * DEEPEST_INDENT];
-	memset(guides, ' ', sizeof(guides));
+	struct guides guides = locale_is_utf8() ? (struct guides){"│ ", "├─", "└─", {0}}
+	                                        : (struct guides){"| ", "|-", "`-", {0}};
 	uint32_t measured = 0; /* The function whose figures the row holds. */
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct tree_row *row = &tree->items[i];
@@ -42,17 +51,17 @@ void print_path_tree(struct view *view, const struct path_tree *tree, bool calle
 		                view->sort == MEASURE_EXCLUSIVE ? exclusive_ns : inclusive_ns);
 		view_time_cell(view, table, measured, inclusive_ns);
 		view_time_cell(view, table, measured, exclusive_ns);
-		view_off_cpu_cell(table, off_cpu ? row->totals.exclusive_off_cpu_ns : 0);
+		view_off_cpu_cell(view, table, &row->totals);
 		table_text(table, format_count(row->totals.calls).text);
-		CLEANUP(free_cleanup) char *prefix = row_prefix(row, guides);
+		CLEANUP(free_cleanup) char *prefix = row_prefix(row, &guides);
 		table_styled(table, row->depth == 1 ? STYLE_BOLD : STYLE_PLAIN, "%s%s%s%s", prefix,
 		             view->labels.of[row->function], view_name_mark(view, row->function),
-		             row->cut ? " ..." : "");
+		             row->cut_much ? " ..." : "");
 	}
 	if (tree->cut)
 		table_note(table, STYLE_DIM,
-		           "... marks where paths are left out (-f NAME starts there; --limit 0 "
-		           "lifts the limit)");
+		           "Some paths are left out, most at the ... (-f NAME starts there; "
+		           "--limit 0 shows more)");
 	styled_line(view->out, STYLE_BOLD, "Call paths, %s, by %s",
 	            callers ? "bottom-up" : "top-down", view_measure_title(view));
 	table_print(table, view->out);

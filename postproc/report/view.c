@@ -8,6 +8,7 @@
 
 /* Off-CPU time gets a column from one part in this many. */
 #define OFF_CPU_MATTERS 20
+#define OFF_CPU_TRIFLE 100
 #define LONGEST_CURE 100
 
 enum mark {
@@ -84,7 +85,8 @@ bool view_shows_off_cpu(const struct view *view)
 {
 	const struct profile_totals *totals = &view->profile->totals;
 	return view->sort == MEASURE_OFF_CPU ||
-	       totals->exclusive_off_cpu_ns > totals->exclusive_ns / OFF_CPU_MATTERS;
+	       (!view->cpu_time &&
+	        totals->exclusive_off_cpu_ns > totals->exclusive_ns / OFF_CPU_MATTERS);
 }
 
 bool view_selects(const struct view *view, uint32_t function)
@@ -160,9 +162,12 @@ void view_share_cell(struct view *view, struct table *table, uint32_t function, 
 	figure_cell(view, table, function, format_share(ns, view_total_ns(view)).text, false);
 }
 
-void view_off_cpu_cell(struct table *table, uint64_t ns)
+void view_off_cpu_cell(const struct view *view, struct table *table,
+                       const struct profile_totals *totals)
 {
-	table_text(table, ns ? format_duration(ns).text : "");
+	bool shown = view_shows_off_cpu(view) &&
+	             totals->exclusive_off_cpu_ns > totals->exclusive_ns / OFF_CPU_TRIFLE;
+	table_text(table, shown ? format_duration(totals->exclusive_off_cpu_ns).text : "");
 }
 
 const char *view_name_mark(struct view *view, uint32_t function)

@@ -68,8 +68,9 @@ struct ranking view_rank_functions(const struct view *view);
 /* A time of this function as a cell: marked if it is distorted, and "-" if it was only counted. */
 void view_time_cell(struct view *view, struct table *table, uint32_t function, uint64_t ns);
 void view_share_cell(struct view *view, struct table *table, uint32_t function, uint64_t ns);
-/* Nothing for zero, so that the waits stand out. */
-void view_off_cpu_cell(struct table *table, uint64_t ns);
+/* Empty when the view has no such column, or for a trifle, so that the waits stand out. */
+void view_off_cpu_cell(const struct view *view, struct table *table,
+                       const struct profile_totals *totals);
 /* What to print after a function's label: " (only counted)" or the like, or "". */
 const char *view_name_mark(struct view *view, uint32_t function);
 /* A count that could not be proved gets a mark before it. */

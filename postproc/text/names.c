@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "text/safe.h"
 #include "util/cleanup.h"
@@ -10,12 +11,18 @@
 /* Arguments as short as <unsigned int> say more than <...> for little more room. */
 #define LONGEST_UNFOLDED 14
 
+/* A longer name loses its outer namespaces even when there is room for them. */
+#define COMFORTABLE_WIDTH 44
+#define DROPPED_NAMESPACES ".."
+#define FOLDED_ARGUMENTS "<...>"
+
 /* Ways to write a name, in the order in which they are tried. */
 enum form {
 	FORM_FOLDED,
 	FORM_OWN_ARGUMENTS, /* The template arguments of the function, but not of its class. */
 	FORM_PARAMETERS,
 	FORM_OUTER_ARGUMENTS,
+	FORM_NAMESPACES,
 	FORM_WHOLE_NAME,
 	FORM_SIGNATURE,
 	FORM_FILE,
@@ -68,12 +75,33 @@ static size_t noise_length(const char *at)
 	return 0;
 }
 
+static size_t identifier_length(const char *at)
+{
+	size_t length = 0;
+	while (isalnum((unsigned char)at[length]) || at[length] == '_')
+		length++;
+	return length;
+}
+
+/* The length of the "ns::" at `at`, or 0. "std::" is short and familiar enough to stay. */
+static size_t qualifier_length(const char *at)
+{
+	size_t length = identifier_length(at);
+	return length && strncmp(at + length, "::", 2) == 0 && strncmp(at, "std::", 5) != 0
+	               ? length + 2
+	               : 0;
+}
+
+/* Types in argument and parameter lists lose their qualifiers. */
 static void put_folded(FILE *out, const char *text, enum form form)
 {
+	bool in_parameters = *text == '(' && !noise_length(text);
 	const char *open_until = text; /* The end of an argument list that is being shown. */
 	for (const char *at = text; *at;) {
 		bool starts_word = at == text || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
 		size_t length = starts_word ? noise_length(at) : 0;
+		if (!length && starts_word && (in_parameters || at < open_until))
+			length = qualifier_length(at);
 		if (length) {
 			at += length;
 			continue;
@@ -94,7 +122,7 @@ static void put_folded(FILE *out, const char *text, enum form form)
 			open_until = close > open_until ? close : open_until;
 			putc(*at++, out);
 		} else {
-			fputs("<...>", out);
+			fputs(FOLDED_ARGUMENTS, out);
 			at = close + 1;
 		}
 	}
@@ -131,25 +159,25 @@ static char *spell_place(const struct name_parts *function, enum form form)
 	return xstrdup("");
 }
 
-/* Drops outer namespaces until the name fits, keeping at least "class::function". */
+/* Drops all outer namespaces of a name that is too wide, keeping at least "class::function". */
 static char *drop_namespaces(const char *name, size_t width)
 {
+	if (text_width(name) <= width)
+		return xstrdup(name);
 	const char *rest = name;
-	size_t rest_width = text_width(name);
-	while (rest_width + (rest == name ? 0 : strlen("..")) > width) {
-		size_t length = strspn(rest, ":");
-		while (isalnum((unsigned char)rest[length]) || rest[length] == '_')
-			length++;
-		const char *next = rest + length;
-		if (!length || strncmp(next, "::", 2) != 0)
+	for (;;) {
+		const char *next = rest + identifier_length(rest);
+		if (next == rest || strncmp(next, "::", 2) != 0)
 			break;
-		const char *scope = strstr(next + 2, "::");
-		if (!scope || memchr(next, '(', (size_t)(scope - next)))
+		next += 2;
+		const char *after = next + identifier_length(next);
+		const char *close = *after == '<' ? closing_bracket(after) : NULL;
+		if (strncmp(close ? close + 1 : after, "::", 2) != 0)
 			break;
 		rest = next;
-		rest_width -= length;
 	}
-	return xasprintf("%s%s", rest == name ? "" : "..", rest);
+	bool saves = (size_t)(rest - name) > strlen("std::");
+	return saves ? xasprintf(DROPPED_NAMESPACES "::%s", rest) : xstrdup(name);
 }
 
 /* Returns NULL if the form would have to be cut, which might remove just what it adds. */
@@ -159,7 +187,10 @@ static char *spell_label(const struct name_parts *function, enum form form, cons
 	CLEANUP(free_cleanup) char *suffix = text_fit(place, max_width / 2);
 	size_t room = max_width - text_width(suffix);
 	CLEANUP(free_cleanup) char *name = spell_name(function, form);
-	CLEANUP(free_cleanup) char *shorter = drop_namespaces(name, room);
+	CLEANUP(free_cleanup)
+	char *shorter = drop_namespaces(name, form >= FORM_NAMESPACES && form < FORM_FILE
+	                                              ? room
+	                                              : MIN(room, COMFORTABLE_WIDTH));
 	if (form > FORM_FOLDED && form < FORM_FILE && text_width(shorter) > room)
 		return NULL;
 	CLEANUP(free_cleanup) char *fitted = text_fit(shorter, room);
@@ -249,4 +280,19 @@ void short_names_free(char **labels, size_t count)
 	for (size_t i = 0; labels && i < count; i++)
 		free(labels[i]);
 	free(labels);
+}
+
+char *label_as_pattern(const char *label)
+{
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	if (strncmp(label, DROPPED_NAMESPACES "::", strlen(DROPPED_NAMESPACES "::")) == 0) {
+		putc('*', out);
+		label += strlen(DROPPED_NAMESPACES);
+	}
+	for (const char *folded; (folded = strstr(label, FOLDED_ARGUMENTS));
+	     label = folded + strlen(FOLDED_ARGUMENTS))
+		fprintf(out, "%.*s<*>", (int)(folded - label), label);
+	fputs(label, out);
+	return text_builder_finish(&builder);
 }

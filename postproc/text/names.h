@@ -17,3 +17,6 @@ struct name_parts {
  * Release them with short_names_free(). */
 char **short_names(const struct name_parts *functions, size_t count, size_t max_width);
 void short_names_free(char **labels, size_t count);
+
+/* Turns what a label left out into wildcards, so that it can be pasted as a pattern. Free it. */
+char *label_as_pattern(const char *label);

@@ -27,6 +27,9 @@ void styled_line(FILE *out, enum style style, const char *format, ...) PRINTF_LI
 /* The columns of the terminal that shows `out`, or 0 when it goes elsewhere. */
 size_t terminal_columns(FILE *out);
 
+/* Whether the user's locale can show line-drawing characters. */
+bool locale_is_utf8(void);
+
 /* "instprof: warning: ...", "instprof: ..." and "hint: ..." on standard error, as safe text. */
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 void print_note(const char *format, ...) PRINTF_LIKE(1);

@@ -51,7 +51,7 @@ def test_other_files_are_spared(box):
               for name in ("1/notes.txt", "5/thesis.tex", "symbols/notes.txt", "todo")]
     box.instprof("clean", "--all")
     assert all(file.read_text() == "mine" for file in others)
-    assert os.listdir(data / "1") == ["notes.txt"]
+    assert not list((data / "1").glob("*.image"))
     assert box.report(elsewhere).calls("first") == 1
 
 

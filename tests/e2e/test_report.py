@@ -69,7 +69,7 @@ def test_call_graph_reads_like_gprof(box, profile):
     text = box.instprof("report", "--graph", "--sort=calls", profile).stdout
     assert re.search(r"3/8 +left \[\d\]\n.* 5/8 +right \[\d\]\n\[\d\] .* 8  leaf \[\d\]\n---", text)
     assert re.search(r" 1\+14  fib \[", text)
-    assert re.search(r"1/1 +<spontaneous>\n\[1\] .* main \[1\]\n.* 1/1 +nap \[", text)
+    assert re.search(r"1/1 +<spontaneous>\n\[1\] .* main \[1\]\n.* 1/1 +even ", text)
     assert "even <cycle 1>" in text and "<cycle 1> is 2 functions" in text
 
 
@@ -121,7 +121,7 @@ def test_tree_top_down(box, profile):
     assert paths(box.json("tree", "--depth", 1, profile)) == {("main",): 1, ("worker",): 1}
     assert paths(box.json("tree", "-f", "leaf", profile)) == {("leaf",): 8}
     text = box.instprof("tree", "-f", "even", "--limit", 2, profile).stdout
-    assert re.search(r"1  even\n.* 1  ` odd \.\.\.\n\.\.\. marks where paths are left out", text)
+    assert re.search(r"1  even\n.* 1  └─odd \.\.\.\nSome paths are left out", text)
 
 
 def test_tree_bottom_up(box, profile):
@@ -149,8 +149,7 @@ def test_distorted_functions_come_with_a_cure(box):
     marked = bool(re.search(r"~\d.* tiny\n", text))
     assert marked == box.report(profile).function("tiny")["distorted"]
     assert not marked or "instprof record --lean -- " in text
-    assert re.search(r"^\S*.*\btiny$", box.instprof("info", "--suggest-filter", profile).stdout,
-                     re.M)
+    assert "\nexclude tiny " in box.instprof("info", "--suggest-filter", profile).stdout
 
 
 def test_counted_functions_show_no_zero(box):

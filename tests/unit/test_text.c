@@ -140,7 +140,7 @@ TEST(names_keep_what_tells_them_apart)
 	         "zone <with a long remark>"},
 	        {{"company::product::detail::Lexer::scan_string",
 	          "company::product::detail::Lexer::scan_string()", NULL, NULL, 0},
-	         "..::detail::Lexer::scan_string"},
+	         "..::Lexer::scan_string"},
 	};
 	struct name_parts parts[COUNT_OF(cases)];
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -160,6 +160,12 @@ TEST(huge_names_that_differ_in_the_middle_stay_distinct)
 	assert_string_not_equal(labels[0], labels[1]);
 	assert_true(text_width(labels[0]) <= 40 && text_width(labels[1]) <= 40);
 	short_names_free(labels, 2);
+}
+
+TEST(labels_serve_as_patterns)
+{
+assert_text(label_as_pattern("..::Box<...>::as<...>"), "*::Box<*>::as<*>");
+assert_text(label_as_pattern("log(char const*, ...)"), "log(char const*, ...)");
 }
 
 TEST(tables_line_up)
@@ -210,7 +216,8 @@ int main(void)
 	        cmocka_unit_test(quantities_are_parsed_strictly),
 	        cmocka_unit_test(names_keep_what_tells_them_apart),
 	        cmocka_unit_test(huge_names_that_differ_in_the_middle_stay_distinct),
-	        cmocka_unit_test(tables_line_up),
+	        cmocka_unit_test(labels_serve_as_patterns),
+cmocka_unit_test(tables_line_up),
 	        cmocka_unit_test(json_is_escaped),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
