@@ -23,7 +23,7 @@ probe_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
 core_sources = files(
   'services.c', 'state.c',
-  'lean/counters.c', 'lean/lean.c', 'lean/verdict.c',
+  'lean/counters.c', 'lean/lean.c', 'lean/pairs.c', 'lean/patching.c', 'lean/verdict.c',
   'probe/calibration.c', 'probe/calls.c', 'probe/early.c', 'probe/events.c', 'probe/fibers.c',
   'probe/gaps.c', 'probe/hooks.c', 'probe/sites.c', 'probe/stack.c', 'probe/zones.c',
   'process/catalog.c', 'process/election.c', 'process/environment.c', 'process/image.c',

@@ -1,8 +1,8 @@
 #include "services.h"
 
-#include "probe/calls.h"
 #include "probe/events.h"
 #include "probe/fibers.h"
+#include "probe/hooks.h"
 #include "probe/sites.h"
 #include "probe/zones.h"
 #include "process/election.h"
@@ -74,8 +74,8 @@ const struct instprof_services own_services = {
         .set_paused = set_paused,
         .park = fiber_park,
         .unpark = fiber_unpark,
-        .enter = call_enter,
-        .exit = call_exit,
+        .enter = probe_enter,
+        .exit = probe_exit,
         .forget_module = modules_forget,
 };
 

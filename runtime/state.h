@@ -91,6 +91,14 @@ struct time_account {
 	uint64_t off_cpu_ns, overhead_ticks;
 };
 
+/* For --lean: the latest events, while they are all calls of one function. */
+struct lone_run {
+	const struct function *function;
+	uint32_t depth;  /* Of the outermost. */
+	uint64_t cursor; /* After the last. */
+	uint64_t ticks;  /* Not yet passed to verdict_observe(). */
+};
+
 /* A lane and the private memory that goes with it. Passes from a dead thread to a new one. */
 struct recorder {
 	struct recorder *next;
@@ -118,9 +126,8 @@ struct recorder {
 	uintptr_t vfork_stack;
 
 	struct counters_extent *counters;
-	struct counter_links *counter_links;
-	uint32_t counters_used;
-	uint64_t leaf_cursor; /* The cursor after the latest entry. */
+	bool cannot_count;
+	struct lone_run lone_run;
 };
 
 enum whereabouts {
@@ -133,6 +140,7 @@ enum whereabouts {
 struct thread_state {
 	struct counter *counters; /* While calls may be only counted. The stubs know its offset. */
 	struct lane *fast_lane;   /* While the fast path may run. */
+	struct lane *lean_lane;   /* The same under --lean, where it has more to check. */
 	struct frame *frames;
 	uint64_t last_ticks; /* Of the latest event; 0 makes the next one report a gap. */
 	/* A private copy, since a forked child cannot trust the shared one. While idle, the only

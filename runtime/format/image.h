@@ -91,7 +91,6 @@ struct lane {
 
 /* Calls that --lean only counted, by one thread, from one place. Unused when `function` is 0. */
 struct counter {
-	uint64_t probe, return_address;
 	uint64_t calls;
 	uint32_t function;
 	uint32_t caller; /* 0 when it is not proved. */

@@ -1,28 +1,28 @@
 #include "lean/lean.h"
 
-#include "lean/verdict.h"
+#include "lean/patching.h"
 #include "probe/events.h"
 #include "probe/sites.h"
 #include "process/thread.h"
 
-static bool is_stand_in(const struct frame *frame)
+static bool count(struct call_pair *pair, const struct site *site)
 {
-	return frame->site->key == SITE_KEY(KEY_FUNCTION);
-}
-
-static void count(struct counter *counter, const struct site *site)
-{
+	struct counter *counter = counter_get(pair);
+	if (!counter)
+		return false;
 	if (site->host && site->host != site->function)
 		site->host->lean.hides_calls = true;
-	counter->probe &= ~COUNTER_TIMED;
+	if (counter->calls && !pair->tried_shortcut && site->key == SITE_KEY(KEY_STUB))
+		patch_shortcut(pair);
 	cpu_increment(&counter->calls);
+	return true;
 }
 
 /* A timed function's caller may be one that is only counted, and so has no frame. */
-static enum lean_entry find_caller(const struct counter *counter, const struct frame *call,
+static enum lean_entry find_caller(const struct call_pair *pair, const struct frame *call,
                                    uint64_t cursor)
 {
-	const struct function *host = counter ? counter_host(counter) : NULL;
+	const struct function *host = pair ? pair->host : NULL;
 	uint32_t depth = cursor_depth(cursor);
 	while (depth && self.frames[depth].site->is_zone)
 		depth--;
@@ -31,7 +31,7 @@ static enum lean_entry find_caller(const struct counter *counter, const struct f
 		return top ? LEAN_UNPROVED : LEAN_TIMED;
 	if (top && (top->host == host || top->function == host))
 		return host->lean.hides_calls ? LEAN_UNPROVED : LEAN_TIMED;
-	if (!counter->caller || !host->lean.ever_counted)
+	if (!pair->host_is_caller || !host->lean.ever_counted)
 		return LEAN_UNPROVED;
 
 	/* Its stack lies just above the call's return address, so no exit probe matches it. */
@@ -51,32 +51,41 @@ enum lean_entry lean_enter(const struct frame *call, uint64_t cursor)
 	if (!verdicts_count_any() || self.idle || self.whereabouts != IN_PROGRAM)
 		return LEAN_TIMED;
 	struct function *function = call->site->function;
-	struct counter *counter = counter_get(call);
-	if (counter && function->lean.timing == TIMING_COUNTED && !verdict_reopen(function)) {
-		count(counter, call->site);
+	struct call_pair *pair = pair_get(call);
+	if (pair && function->lean.timing == TIMING_COUNTED && !verdict_reopen(function) &&
+	    count(pair, call->site))
 		return LEAN_COUNTED;
-	}
-	if (counter)
-		counter->probe |= COUNTER_TIMED;
-	return find_caller(counter, call, cursor);
+	return find_caller(pair, call, cursor);
 }
 
-void lean_entered(void)
+void lean_entered(const struct function *function, uint64_t cursor, uint64_t previous_ticks)
 {
-	self.recorder->leaf_cursor = self.cursor;
+	struct lone_run *run = &self.recorder->lone_run;
+	uint32_t depth = cursor_depth(cursor) + 1;
+	if (run->cursor == cursor && run->function == function && run->depth < depth &&
+	    previous_ticks)
+		run->ticks += self.last_ticks - previous_ticks;
+	else
+		*run = (struct lone_run){.function = function, .depth = depth};
+	run->cursor = self.cursor;
 	if (process.has_roots)
 		thread_choose_paths();
 }
 
 void lean_exited(struct function *function, uint64_t cursor, uint64_t previous_ticks)
 {
+	struct lone_run *run = &self.recorder->lone_run;
+	bool is_leaf = run->cursor == cursor && run->function == function &&
+	               run->depth <= cursor_depth(cursor);
+	uint64_t ticks = run->ticks + (self.last_ticks - previous_ticks);
+	run->ticks = 0;
+	run->cursor = is_leaf ? self.cursor : 0;
 	if (!self.idle && self.whereabouts == IN_PROGRAM && previous_ticks)
-		verdict_observe(function, cursor == self.recorder->leaf_cursor,
-		                self.last_ticks - previous_ticks);
+		verdict_observe(function, is_leaf, ticks);
 	for (;;) {
 		cursor = cursor_now();
 		uint32_t depth = cursor_depth(cursor);
-		if (!depth || !is_stand_in(&self.frames[depth]) || event_unwind(cursor, depth - 1))
+		if (!lean_is_stand_in(&self.frames[depth]) || event_unwind(cursor, depth - 1))
 			break;
 	}
 	if (process.has_roots)

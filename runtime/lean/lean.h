@@ -1,19 +1,45 @@
 /* --lean: counts the calls of tiny, frequent functions instead of timing them. Signal-safe. */
 #pragma once
 #include "lean/counters.h"
+#include "lean/verdict.h"
 
-/* Counts a call if that is all that it needs. Every 256th is left to lean_enter(). */
-static inline bool lean_count(const struct launch_page *launch, const void *probe,
-                              const void *return_address)
+/* Counts a call if that is all that it needs. While a counter stands at a multiple of 256, zero
+ * included, its calls are left to lean_enter(), which times them by not counting them. */
+static inline bool lean_count(const void *function, const void *return_address, const void *probe)
 {
 	struct counter *table = self.counters;
-	if (!table || !atomic_load_explicit(&launch->gap_ticks, memory_order_relaxed))
+	const struct call_pair *pair = table ? pair_find(probe, return_address) : NULL;
+	if (!pair || (function != SITE_KEY(KEY_STUB) && function != pair->function->address))
 		return false;
-	struct counter *counter = counter_find(table, probe, return_address, 0);
-	if (!counter->probe || counter->calls % 256 == 255)
+	struct counter *counter = counter_at(table, pair);
+	if (counter->calls % 256 == 0)
 		return false;
 	cpu_increment(&counter->calls);
 	return true;
+}
+
+/* Whether a call may take the fast path: it is timed, not being watched, and made by the top frame.
+ */
+static inline bool lean_may_hurry_entry(const struct site *site, const void *return_address,
+                                        const struct frame *top)
+{
+	if (!verdict_is_resting(site->function))
+		return false;
+	if (!verdicts_count_any())
+		return true;
+	const struct call_pair *pair = pair_find(site->address, return_address);
+	return pair && pair->host && top->site && pair->host == top->site->host &&
+	       !pair->host->lean.hides_calls;
+}
+
+static inline bool lean_is_stand_in(const struct frame *frame)
+{
+	return frame->site && frame->site->key == SITE_KEY(KEY_FUNCTION);
+}
+
+static inline bool lean_may_hurry_exit(const struct frame *top)
+{
+	return verdict_is_resting(top->site->function) && !lean_is_stand_in(top - 1);
 }
 
 enum lean_entry {
@@ -25,9 +51,11 @@ enum lean_entry {
 
 /* Decides on a call, with the thread at `cursor`. */
 enum lean_entry lean_enter(const struct frame *call, uint64_t cursor);
-void lean_entered(void);
 
-/* After a timed call's exit, which was written at `cursor`. */
+/* After a timed call's entry or exit was written at `cursor`. `previous_ticks` is of the event
+ * before, or 0. */
+void lean_entered(const struct function *function, uint64_t cursor, uint64_t previous_ticks);
 void lean_exited(struct function *function, uint64_t cursor, uint64_t previous_ticks);
+
 /* An exit probe has fired that no frame waits for. */
 void lean_exit_counted(const void *function, const void *return_address, const void *probe);

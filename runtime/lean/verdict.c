@@ -1,9 +1,6 @@
 #include "lean/verdict.h"
 
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include "lean/patching.h"
 #include "process/catalog.h"
 #include "process/shelter.h"
 
@@ -29,34 +26,10 @@ enum {
 
 _Atomic bool any_function_counted;
 static _Atomic uint64_t next_trial;
-static bool cannot_patch;
 
 static uint64_t ticks_in(uint64_t ns)
 {
 	return ((unsigned __int128)ns * process.ticks_per_ns) >> 32;
-}
-
-static long protect(uintptr_t address, int protection)
-{
-	return syscall(SYS_mprotect, address - address % process.page_bytes, process.page_bytes,
-	               protection);
-}
-
-/* One byte changes, so another thread runs either instruction and never a mixture. Where the system
- * forbids writing to code, the probe stays and finds nothing to do. */
-static void switch_exit(const struct site *exit, bool enabled)
-{
-	uint8_t value;
-	volatile uint8_t *byte =
-	        cannot_patch ? NULL : cpu_call_switch(exit->address, enabled, &value);
-	if (!byte || *byte == value)
-		return;
-	if (protect((uintptr_t)byte, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-		cannot_patch = !enabled;
-		return;
-	}
-	*byte = value;
-	protect((uintptr_t)byte, PROT_READ | PROT_EXEC);
 }
 
 struct change {
@@ -83,7 +56,7 @@ static void apply(void *argument)
 			process.skips_calls = any_function_counted = true;
 		}
 		for (const struct site *exit = lean->exits; exit; exit = exit->next_exit)
-			switch_exit(exit, change->to != TIMING_COUNTED);
+			patch_exit(exit->address, change->to != TIMING_COUNTED);
 		if (change->from == TIMING_WATCHED || change->to == TIMING_WATCHED)
 			lean->verdicts = 0;
 		if (change->to == TIMING_WATCHED)
@@ -167,7 +140,7 @@ static void adopt(void *argument)
 		exit->function = exit->host;
 		exit->next_exit = lean->exits;
 		lean->exits = exit;
-		switch_exit(exit, lean->timing != TIMING_COUNTED);
+		patch_exit(exit->address, lean->timing != TIMING_COUNTED);
 	}
 	process_unlock();
 }

@@ -9,7 +9,16 @@ static inline bool verdicts_count_any(void)
 	return atomic_load_explicit(&any_function_counted, memory_order_relaxed);
 }
 
-/* A timed call has ended. A leaf had no event inside it; only then is `ticks` its duration. */
+/* Whether the function is timed, and for now needs no watching. */
+static inline bool verdict_is_resting(const struct function *function)
+{
+	return atomic_load_explicit(&function->lean.timing, memory_order_relaxed) ==
+	               TIMING_WATCHED &&
+	       self.last_ticks < function->lean.next_look;
+}
+
+/* A timed call has ended. A leaf called nothing timed but its own function; only then is `ticks`
+ * its share of their time. */
 void verdict_observe(struct function *function, bool is_leaf, uint64_t ticks);
 
 /* Puts a counted function on trial if that is due, and returns whether it did. */

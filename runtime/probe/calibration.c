@@ -14,7 +14,8 @@ enum {
 
 #define OPAQUE static __attribute__((noinline))
 
-static struct function empty_function = {.id = EVENT_FIRST_ID, .may_be_root = true};
+static struct function empty_function = {
+        .address = &empty_function, .id = EVENT_FIRST_ID, .may_be_root = true};
 static const void *hook_probe;
 
 OPAQUE void find_probe(void *function, void *return_address)
@@ -25,6 +26,7 @@ OPAQUE void find_probe(void *function, void *return_address)
 }
 
 static void (*volatile entry_hook)(void *, void *) = find_probe;
+static void (*volatile counting_hook)(void *, void *) = find_probe;
 
 OPAQUE void empty_with_hooks(void)
 {
@@ -38,8 +40,16 @@ OPAQUE void empty_without_probes(void)
 	__asm__ volatile("");
 }
 
+/* A counted function whose exit probe has been patched out. */
+OPAQUE void empty_with_count(void)
+{
+	counting_hook(&empty_function, &empty_function);
+	__asm__ volatile("");
+}
+
 #ifdef CPU_HAS_STUBS
 void cpu_empty_with_stubs(void);
+void cpu_empty_with_shortcut(void);
 extern const char cpu_empty_stub_probe[];
 #endif
 
@@ -51,9 +61,14 @@ static void publish_sites(void)
 		return;
 	process_lock();
 	if (!published) {
-		if (!hook_probe)
-			empty_with_hooks();
-		entry_hook = __cyg_profile_func_enter;
+		static struct call_pair pair = {.return_address = &empty_function,
+		                                .counter_offset = sizeof(struct counter),
+		                                .function = &empty_function};
+		empty_with_count();
+		pair.probe = hook_probe;
+		pair_publish(&pair);
+		empty_with_hooks();
+		entry_hook = counting_hook = __cyg_profile_func_enter;
 		sites[0] = (struct site){.address = hook_probe, .key = &empty_function};
 #ifdef CPU_HAS_STUBS
 		sites[1] =
@@ -103,15 +118,23 @@ static void blend(uint64_t *mean, uint64_t sample)
 
 static void measure(struct calibration_note *cost, bool with_stubs)
 {
-	void (*function)(void) = empty_with_hooks;
+	void (*timed)(void) = empty_with_hooks, (*counted)(void) = empty_with_count;
 #ifdef CPU_HAS_STUBS
-	if (with_stubs)
-		function = cpu_empty_with_stubs;
+	if (with_stubs) {
+		timed = cpu_empty_with_stubs;
+		counted = cpu_empty_with_shortcut;
+	}
 #endif
 	(void)with_stubs;
 	if (!cost->event_cost)
-		call_cost(function); /* Warms the caches. */
-	blend(&cost->event_cost, call_cost(function) / 2);
+		call_cost(timed); /* Warms the caches. */
+	blend(&cost->event_cost, call_cost(timed) / 2);
+	if (process.flags & SETTING_LEAN) {
+		struct counter counters[2] = {[1].calls = 1};
+		self.counters = counters;
+		blend(&cost->counted_cost, call_cost(counted));
+		self.counters = NULL;
+	}
 }
 
 void calibrate(void)

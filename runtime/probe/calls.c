@@ -48,11 +48,13 @@ static void enter(struct site *site, const struct frame *frame)
 		if (process.flags & SETTING_CALL_SITES && self.whereabouts == IN_PROGRAM)
 			event.call_site =
 			        call_site_id(site->inlined ? site->address : frame->return_address);
-		if (event_commit(cursor, &event))
-			break;
+		uint64_t previous_ticks = self.last_ticks;
+		if (!event_commit(cursor, &event))
+			continue;
+		if (process.flags & SETTING_LEAN)
+			lean_entered(site->function, cursor, previous_ticks);
+		return;
 	}
-	if (process.flags & SETTING_LEAN)
-		lean_entered();
 }
 
 static __attribute__((noinline)) void enter_when_ready(void *function, void *return_address,
@@ -70,24 +72,14 @@ static __attribute__((noinline)) void enter_when_ready(void *function, void *ret
 		thread_lose_call();
 }
 
-static __attribute__((noinline)) void enter_when_shut(void *function, void *return_address,
-                                                      uintptr_t stack, void *probe)
+void call_enter(void *function, void *return_address, uintptr_t stack, void *probe)
 {
-	if (process_open())
+	if (likely(gate.launch) || process_open())
 		enter_when_ready(function, return_address, stack, probe);
 	else if (process.stage == STAGE_PASSIVE)
 		process.owner->enter(function, return_address, stack, probe);
 	else if (process.stage == STAGE_NEW)
 		early_keep(function, probe, true);
-}
-
-void call_enter(void *function, void *return_address, uintptr_t stack, void *probe)
-{
-	const struct launch_page *launch = gate.launch;
-	if (unlikely(!launch))
-		enter_when_shut(function, return_address, stack, probe);
-	else if (!lean_count(launch, probe, return_address))
-		enter_when_ready(function, return_address, stack, probe);
 }
 
 /* Closes the frames above one whose function returns. */
@@ -127,7 +119,7 @@ static __attribute__((noinline)) void exit_when_ready(void *function, void *retu
 	if (!thread_ready())
 		return;
 	for (;;) {
-		uint64_t cursor = cursor_now(), entered = self.last_ticks;
+		uint64_t cursor = cursor_now(), previous_ticks = self.last_ticks;
 		uint32_t depth = cursor_depth(cursor);
 		uint32_t closed = is_usually_skipped(function, depth)
 		                          ? 0
@@ -142,7 +134,7 @@ static __attribute__((noinline)) void exit_when_ready(void *function, void *retu
 		else if (event_commit(cursor,
 		                      &(struct event){.code = EVENT_EXIT, .depth_change = -1})) {
 			if (process.flags & SETTING_LEAN)
-				lean_exited(site->function, cursor, entered);
+				lean_exited(site->function, cursor, previous_ticks);
 			return;
 		}
 	}

@@ -31,13 +31,13 @@ INLINE struct launch_page *open_gate(void)
 	return atomic_load_explicit(&gate.launch, memory_order_acquire);
 }
 
-INLINE bool try_enter(const void *function, const void *return_address, uintptr_t stack,
-                      const void *probe)
+INLINE bool try_enter(bool is_lean, const void *function, const void *return_address,
+                      uintptr_t stack, const void *probe)
 {
 	struct launch_page *launch = open_gate();
 	if (unlikely(!launch))
 		return false;
-	struct lane *lane = self.fast_lane;
+	struct lane *lane = is_lean ? self.lean_lane : self.fast_lane;
 	if (unlikely(!lane))
 		return false;
 	const struct site *site = site_find(probe, function);
@@ -47,38 +47,76 @@ INLINE bool try_enter(const void *function, const void *return_address, uintptr_
 	struct frame *top = &self.frames[cursor_depth(cursor)];
 	if (unlikely(stack + site->reach >= top->stack))
 		return false;
+	if (is_lean && !lean_may_hurry_entry(site, return_address, top))
+		return false;
 	top[1] = (struct frame){stack, function, site, return_address};
 	return commit(launch, lane, cursor, cursor + CURSOR_WORD + CURSOR_CALL + 1, site->id);
 }
 
 /* A stub's frame is known by its stack, a hook's by its function. */
-INLINE bool try_exit(bool is_stub, const void *function, uintptr_t stack)
+INLINE bool try_exit(bool is_lean, bool is_stub, const void *function, uintptr_t stack)
 {
 	struct launch_page *launch = open_gate();
 	if (unlikely(!launch))
 		return false;
-	struct lane *lane = self.fast_lane;
+	struct lane *lane = is_lean ? self.lean_lane : self.fast_lane;
 	if (unlikely(!lane))
 		return false;
 	uint64_t cursor = cursor_read(&lane->cursor);
 	const struct frame *top = &self.frames[cursor_depth(cursor)];
 	if (unlikely(is_stub ? top->stack != stack : top->function != function))
 		return false;
+	if (is_lean && !lean_may_hurry_exit(top))
+		return false;
 	return commit(launch, lane, cursor, cursor + CURSOR_WORD - 1, EVENT_EXIT);
+}
+
+/* Apart, so that the hooks save no registers for them. */
+static __attribute__((noinline)) void enter_otherwise(void *function, void *return_address,
+                                                      uintptr_t stack, void *probe)
+{
+	if (open_gate() ? !lean_count(function, return_address, probe) &&
+	                          !try_enter(true, function, return_address, stack, probe)
+	                : process.stage != STAGE_OFF)
+		call_enter(function, return_address, stack, probe);
+}
+
+static __attribute__((noinline)) void exit_otherwise(void *function, void *return_address,
+                                                     uintptr_t stack, void *probe)
+{
+	if (process.stage != STAGE_OFF &&
+	    !try_exit(true, function == SITE_KEY(KEY_STUB), function, stack))
+		call_exit(function, return_address, stack, probe);
+}
+
+INLINE void enter(void *function, void *return_address, uintptr_t stack, void *probe)
+{
+	if (unlikely(!try_enter(false, function, return_address, stack, probe)))
+		enter_otherwise(function, return_address, stack, probe);
+}
+
+void probe_enter(void *function, void *return_address, uintptr_t stack, void *probe)
+{
+	enter(function, return_address, stack, probe);
+}
+
+void probe_exit(void *function, void *return_address, uintptr_t stack, void *probe)
+{
+	if (!try_exit(false, function == SITE_KEY(KEY_STUB), function, stack))
+		exit_otherwise(function, return_address, stack, probe);
 }
 
 void __cyg_profile_func_enter(void *function, void *return_address)
 {
-	uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
-	if (unlikely(!try_enter(function, return_address, stack, __builtin_return_address(0))))
-		call_enter(function, return_address, stack, __builtin_return_address(0));
+	enter(function, return_address, (uintptr_t)__builtin_dwarf_cfa(),
+	      __builtin_return_address(0));
 }
 
 void __cyg_profile_func_exit(void *function, void *return_address)
 {
-	if (unlikely(!try_exit(false, function, 0)))
-		call_exit(function, return_address, (uintptr_t)__builtin_dwarf_cfa(),
-		          __builtin_return_address(0));
+	if (unlikely(!try_exit(false, false, function, 0)))
+		exit_otherwise(function, return_address, (uintptr_t)__builtin_dwarf_cfa(),
+		               __builtin_return_address(0));
 }
 
 EXPORT void instprof_probe_enter(void *function, void *return_address)
@@ -92,13 +130,12 @@ void stub_enter(void *probe, void **return_slot)
 	/* gcc keeps a nested function's static chain on the stack across the probe: pop %r10. */
 	if (unlikely(*(const uint16_t *)probe == 0x5a41))
 		return_slot++;
-	if (unlikely(!try_enter(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe)))
-		call_enter(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe);
+	enter(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe);
 }
 
 void stub_exit(void *probe, void **return_slot)
 {
-	if (unlikely(!try_exit(true, NULL, (uintptr_t)return_slot)))
-		call_exit(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe);
+	if (unlikely(!try_exit(false, true, NULL, (uintptr_t)return_slot)))
+		exit_otherwise(SITE_KEY(KEY_STUB), *return_slot, (uintptr_t)return_slot, probe);
 }
 #endif

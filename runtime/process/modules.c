@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "lean/counters.h"
+#include "lean/pairs.h"
 #include "probe/sites.h"
 #include "process/catalog.h"
 #include "process/loaded.h"
@@ -59,7 +59,7 @@ static void retire(struct module **link)
 	const struct module *module = *link;
 	*link = module->next;
 	sites_forget(module->start, module->end);
-	counters_forget(module->start, module->end);
+	pairs_forget(module->start, module->end);
 }
 
 static struct module **link_to(const void *address)

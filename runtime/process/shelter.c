@@ -59,8 +59,7 @@ void sheltered(void (*work)(void *), void *argument)
 	uint64_t all = UINT64_MAX, mask;
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
 	self.whereabouts = IN_SHELTER;
-	self.fast_lane = NULL;
-	self.counters = NULL;
+	thread_shut_paths();
 	uint64_t begin_ticks = overhead_begin(), waiting = waiting_write_signals();
 
 	char *borrowed = self.recorder ? NULL : shelter_stack_make();

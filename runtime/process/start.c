@@ -12,6 +12,7 @@
 #include "filter/rules.h"
 #include "format/job.h"
 #include "interpose/interpose.h"
+#include "lean/patching.h"
 #include "process/election.h"
 #include "process/environment.h"
 #include "process/image.h"
@@ -139,6 +140,7 @@ static void open_gate(void *unused)
 		process.pid = syscall(SYS_getpid);
 		process.epoch++;
 		threads_after_fork();
+		shortcuts_reopen();
 		if ((!forked || process.image) && !image_create())
 			warn_fault("cannot add this process", errno);
 		process.stage = STAGE_RECORDING;
@@ -170,8 +172,7 @@ static void close_gate_in_child(void)
 	gate.launch = NULL;
 	gate.lock = 0;
 	/* In case a new thread opens the gate before this one's next probe. */
-	self.fast_lane = NULL;
-	self.counters = NULL;
+	thread_shut_paths();
 	if (self.recorder)
 		self.recorder->thread.tid = pid;
 }

@@ -218,8 +218,10 @@ void thread_choose_paths(void)
 	const struct recorder *recorder = self.recorder;
 	bool records = recorder && recorder->epoch == process.epoch && !self.idle &&
 	               self.whereabouts == IN_PROGRAM;
-	self.fast_lane =
+	struct lane *lane =
 	        records && thread_may_hurry() && !recorder->vforking ? recorder->lane : NULL;
+	self.fast_lane = process.flags & SETTING_LEAN ? NULL : lane;
+	self.lean_lane = process.flags & SETTING_LEAN && !process.has_roots ? lane : NULL;
 	bool counts =
 	        records && recorder->counters && (!process.has_roots || cursor_depth(self.cursor));
 	self.counters = counts ? counters_of(recorder->counters) : NULL;

@@ -39,8 +39,13 @@ static inline bool thread_resume(void)
 /* Whether the run's settings allow the fast path. */
 static inline bool thread_may_hurry(void)
 {
-	return process.clock == CLOCK_KIND_COUNTER &&
-	       !(process.flags & (SETTING_LEAN | SETTING_CALL_SITES));
+	return process.clock == CLOCK_KIND_COUNTER && !(process.flags & SETTING_CALL_SITES);
+}
+
+static inline void thread_shut_paths(void)
+{
+	self.fast_lane = self.lean_lane = NULL;
+	self.counters = NULL;
 }
 
 /* Opens or shuts the fast path and the counting path, as the thread's state allows. */

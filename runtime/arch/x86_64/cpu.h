@@ -1,11 +1,8 @@
 /* What the runtime needs to know about x86-64. Every folder in arch/ has such a header. */
 #pragma once
 
-/* For stubs.S; lean/counters.c checks them. */
-#define COUNTER_SLOTS 8192
-#define COUNTER_BYTES 32
-#define COUNTER_CALLS_OFFSET 16
-#define LAUNCH_GAP_OFFSET 16
+/* For stubs.S and lean/pairs.h. */
+#define PAIR_BUCKET_BITS 14
 
 #ifndef __ASSEMBLER__
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-/* An empty function as gcc probes it after inlining, for calibration. */
+/* For calibration: an empty function as gcc probes it after inlining, and as shortcut.h counts it. */
 #include <cet.h>
 
 	.text
@@ -15,5 +15,26 @@ cpu_empty_stub_probe:
 	ret
 	.cfi_endproc
 	.size cpu_empty_with_stubs, . - cpu_empty_with_stubs
+
+	.globl cpu_empty_with_shortcut
+	.hidden cpu_empty_with_shortcut, gate, self
+	.type cpu_empty_with_shortcut, @function
+	.p2align 6
+cpu_empty_with_shortcut:
+	.cfi_startproc
+	_CET_ENDBR
+	mov self@gottpoff(%rip), %r11
+	mov %fs:(%r11), %r11
+	test %r11, %r11
+	jz 1f
+	cmpb $0, 16(%r11)
+	je 1f
+	incq 16(%r11)
+	jmp 1f
+	.p2align 6
+1:	test $0, %eax
+	ret
+	.cfi_endproc
+	.size cpu_empty_with_shortcut, . - cpu_empty_with_shortcut
 
 	.section .note.GNU-stack, "", @progbits
