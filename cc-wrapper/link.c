@@ -76,9 +76,25 @@ static bool loader_searches(const char *dir)
 	                             "/usr/lib/*-linux-gnu"));
 }
 
+/* libtool passes a C++ library's list of exports with this flag, whose real effect is to strip the
+ * names of all other functions. */
+static void drop_symbol_stripping(struct words *arguments)
+{
+	struct words kept = {0};
+	for (size_t i = 0; i < arguments->count; i++) {
+		const char *rest = after_prefix(arguments->items[i], "-Wl,-retain-symbols-file");
+		if (!rest)
+			words_add(&kept, arguments->items[i]);
+		else if (!*rest)
+			i++;
+	}
+	*arguments = kept;
+}
+
 /* An embedded runtime would be a second copy in the process, hidden by any version script. */
 static bool add_to_shared_object(struct job *job, struct error *err)
 {
+	drop_symbol_stripping(&job->request.arguments);
 	const char *dir = shared_runtime_dir(job);
 	if (!add_file(job, runtime_file(job, "instprof-module.o"), err))
 		return false;
