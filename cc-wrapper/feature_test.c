@@ -21,7 +21,7 @@ static bool is_trial_file(const char *path, const char *cwd)
 	        "*/.sconf_temp/*",
 	        "*/.conf_check_*",
 	        /* The configure scripts of zlib and FFmpeg, which others copy */
-	        "*/ztest[0-9]*",
+	        "*/ztest[0-9][0-9]*",
 	        "*/ffconf.*",
 	        NULL,
 	};

@@ -51,6 +51,8 @@ static struct outcome watch_compiler(const struct job *job, bool echo)
 static int run_feature_test(struct job *job)
 {
 	const struct request *request = &job->request;
+	if (job->options.verbose)
+		message_note("adding no probes: the file's name is that of a feature test");
 	if (request->preprocesses)
 		headers_add_api(job);
 	if (request->stage != STAGE_LINK || request->product == PRODUCT_RELOCATABLE)
