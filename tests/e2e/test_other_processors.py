@@ -10,7 +10,7 @@ import known_answers
 from support import BUILD, ROOT, need
 
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
-BEYOND_THE_EMULATOR = {"exec_replace", "vfork_spawn"}
+BEYOND_THE_EMULATOR = {"daemonize", "exec_replace", "vfork_spawn"}
 BEYOND_THE_FALLBACK = {"context_jump", "longjmp_time"}
 # Meson is told of a processor that has no folder in runtime/arch/.
 UNKNOWN_PROCESSOR = """
