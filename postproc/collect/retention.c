@@ -7,6 +7,7 @@
 #include "collect/mapped_image.h"
 #include "text/output_file.h"
 #include "trace/listing.h"
+#include "trace/records.h"
 #include "util/cleanup.h"
 
 struct closed_file {
@@ -16,16 +17,10 @@ struct closed_file {
 
 struct sweep {
 	const struct launch *launch;
-	const struct profile_reader *reader;
 	ARRAY(struct closed_file) files;
-
-	/* What the guarded steps work on. */
+	/* What close_files() works on. */
 	const struct listed_image *listed;
 	struct mapped_image *image;
-	const struct closed_file *file;
-	const char *bytes;
-	uint64_t spared_bytes; /* At the file's end. */
-	uint64_t dropped_bytes;
 };
 
 static uint64_t segment_of(const char *path)
@@ -65,68 +60,66 @@ static int newest_first(const void *left, const void *right)
 	       (segment_of(a->path) > segment_of(b->path));
 }
 
-static bool is_summarized(const struct sweep *sweep, const char *payload)
+static bool is_summarized(const struct profile_reader *reader, const char *image_id,
+                          const struct record *record)
 {
 	struct chunk_record chunk;
-	memcpy(&chunk, payload, sizeof(chunk));
-	return chunk.index * CHUNK_WORDS + chunk.words <=
-	       profile_reader_position(sweep->reader, sweep->file->image_id, chunk.lane);
+	return record->type != RECORD_CHUNK || !record_fixed(record, &chunk, sizeof(chunk)) ||
+	       chunk.index * CHUNK_WORDS + chunk.words <=
+	               profile_reader_position(reader, image_id, chunk.lane);
 }
 
-static bool replace_file(const char *path, const char *bytes, size_t size)
+static bool cut_off_start(struct trace_file *file, uint64_t offset)
 {
-	CLEANUP(output_file_discard) struct output_file file = {0};
+	CLEANUP(output_file_discard) struct output_file rest = {0};
 	struct error ignored = {0};
-	return output_file_open(&file, path, &ignored) &&
-	       fwrite(bytes, 1, size, file.stream) == size && output_file_commit(&file, &ignored);
-}
-
-static void drop_file(void *context)
-{
-	struct sweep *sweep = context;
-	uint64_t size = sweep->file->facts.st_size, cut = 0;
-	for (uint64_t at = 0; at < size;) {
-		struct record_header header;
-		/* A torn record's chunk stayed in the ring. */
-		if (record_check(sweep->bytes + at, size - at, &header) != RECORD_SOUND) {
-			at++;
-			continue;
-		}
-		if (header.type == RECORD_CHUNK && header.size >= sizeof(struct chunk_record) &&
-		    !is_summarized(sweep, sweep->bytes + at + sizeof(header)))
-			return;
-		if (size - at >= sweep->spared_bytes)
-			cut = at;
-		at += record_span(header.size);
+	if (!output_file_open(&rest, file->path, &ignored))
+		return false;
+	struct record_scan scan = {.file = file, .offset = offset, .end = file->size};
+	for (struct record record; record_next(&scan, &record);) {
+		size_t span = record_span(record.size);
+		const char *bytes = trace_file_view(file, record.offset, span);
+		if (!bytes || fwrite(bytes, 1, span, rest.stream) != span)
+			return false;
 	}
-	if (!sweep->spared_bytes && file_remove(sweep->file->path))
-		sweep->dropped_bytes += size;
-	else if (sweep->spared_bytes && cut &&
-	         replace_file(sweep->file->path, sweep->bytes + cut, size - cut))
-		sweep->dropped_bytes += cut;
+	return output_file_commit(&rest, &ignored);
 }
 
-static void drop_oldest(struct sweep *sweep, bool last)
+/* Drops all but the file's last `spared` bytes, if the summary covers it. Returns how many. */
+static uint64_t drop_file(const struct profile_reader *reader, const struct closed_file *closed,
+                          uint64_t spared)
 {
-	if (sweep->files.count)
-		qsort(sweep->files.items, sweep->files.count, sizeof(struct closed_file),
-		      newest_first);
-	uint64_t to_keep = sweep->launch->record->settings.keep_bytes;
+	CLEANUP(trace_file_close) struct trace_file file = TRACE_FILE_CLOSED;
+	if (!trace_file_open(&file, closed->path))
+		return 0;
+	uint64_t cut = 0;
+	struct record_scan scan = {.file = &file, .end = file.size};
+	for (struct record record; record_next(&scan, &record);) {
+		if (!is_summarized(reader, closed->image_id, &record))
+			return 0;
+		if (file.size - record.offset >= spared)
+			cut = record.offset;
+	}
+	if (!spared)
+		return file_remove(closed->path) ? file.size : 0;
+	return cut && cut_off_start(&file, cut) ? cut : 0;
+}
+
+static uint64_t drop_oldest(struct sweep *sweep, const struct profile_reader *reader, bool last)
+{
+	if (!sweep->files.count)
+		return 0;
+	qsort(sweep->files.items, sweep->files.count, sizeof(struct closed_file), newest_first);
+	uint64_t to_keep = sweep->launch->record->settings.keep_bytes, dropped = 0;
 	for (size_t i = 0; i < sweep->files.count; i++) {
-		sweep->file = &sweep->files.items[i];
-		uint64_t size = sweep->file->facts.st_size;
-		sweep->spared_bytes = to_keep < size ? to_keep : size;
-		to_keep -= sweep->spared_bytes;
+		const struct closed_file *file = &sweep->files.items[i];
+		uint64_t size = file->facts.st_size, spared = to_keep < size ? to_keep : size;
+		to_keep -= spared;
 		/* Cutting a file would move records under a reader that follows the run. */
-		if (sweep->spared_bytes && (!last || sweep->spared_bytes == size))
-			continue;
-		AUTO_CLOSE int fd = file_open(sweep->file->path, O_RDWR);
-		char *bytes = fd < 0 ? NULL : memory_map(fd, 0, size);
-		sweep->bytes = bytes;
-		if (bytes || !size)
-			run_guarded(drop_file, sweep);
-		memory_unmap(bytes, size);
+		if (!spared || (last && spared < size))
+			dropped += drop_file(reader, file, spared);
 	}
+	return dropped;
 }
 
 /* A drainer counts its bytes only after writing them, and not those that it had to write twice. */
@@ -142,7 +135,7 @@ void drop_summarized_events(const char *profile, const struct launch *launch,
                             const struct profile_reader *reader, bool last)
 {
 	struct trace_listing listing = {0};
-	struct sweep sweep = {.launch = launch, .reader = reader};
+	struct sweep sweep = {.launch = launch};
 	trace_list(profile, &listing, &(struct error){0});
 	for (size_t i = 0; i < listing.images.count; i++) {
 		sweep.listed = &listing.images.items[i];
@@ -152,8 +145,7 @@ void drop_summarized_events(const char *profile, const struct launch *launch,
 			image_close(sweep.image);
 		}
 	}
-	drop_oldest(&sweep, last);
-	uncount_bytes(launch->page, sweep.dropped_bytes);
+	uncount_bytes(launch->page, drop_oldest(&sweep, reader, last));
 	free(sweep.files.items);
 	trace_listing_clear(&listing);
 }

@@ -11,6 +11,8 @@
 
 #define POLL_EVERY_NS (50 * MILLISECOND_NS)
 #define SAVE_EVERY_NS (2 * NS_PER_SECOND)
+/* Saves start early and thin out, so that a short run stays small too. */
+#define FIRST_SAVE_NS (SAVE_EVERY_NS / 32)
 
 struct summarizer {
 	const char *profile;
@@ -20,7 +22,7 @@ struct summarizer {
 	struct stat summary; /* The file that the reader started from or saved; zero for none. */
 	bool shared;         /* Another collector saves it too. */
 	bool unsaved;
-	uint64_t next_save_ns;
+	uint64_t save_every_ns, next_save_ns;
 };
 
 static struct stat summary_on_disk(const struct summarizer *summarizer)
@@ -86,13 +88,15 @@ static uint64_t make_round(void *context)
 	CLEANUP(fd_cleanup) int lock = profile_lock(summarizer->profile, LOCK_SUMMARY, 0);
 	struct error ignored = {0};
 	struct profile_poll poll;
-	if (lock < 0 || !replay(summarizer, SAVE_EVERY_NS / 2, &poll, &ignored))
+	if (lock < 0 || !replay(summarizer, summarizer->save_every_ns / 2, &poll, &ignored))
 		return POLL_EVERY_NS;
 	if (due) {
 		uint64_t before = clock_ns(CLOCK_MONOTONIC);
 		save(summarizer, false, &ignored);
 		uint64_t after = clock_ns(CLOCK_MONOTONIC);
-		summarizer->next_save_ns = after + SAVE_EVERY_NS + 4 * (after - before);
+		if (summarizer->save_every_ns < SAVE_EVERY_NS)
+			summarizer->save_every_ns *= 2;
+		summarizer->next_save_ns = after + summarizer->save_every_ns + 4 * (after - before);
 	}
 	return poll.behind ? 0 : POLL_EVERY_NS;
 }
@@ -103,7 +107,8 @@ struct summarizer *summarizer_start(const char *profile, const struct launch *la
 	*summarizer = (struct summarizer){
 	        .profile = profile,
 	        .launch = launch,
-	        .next_save_ns = clock_ns(CLOCK_MONOTONIC) + SAVE_EVERY_NS,
+	        .save_every_ns = FIRST_SAVE_NS,
+	        .next_save_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_SAVE_NS,
 	};
 	worker_start(&summarizer->worker, "summary", make_round, summarizer);
 	return summarizer;
