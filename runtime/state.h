@@ -34,6 +34,7 @@ struct lean_state {
 	bool ever_counted;
 	bool hosts_inlined; /* Another function's probes stand in its code... */
 	bool hides_calls;   /* ...and some of those only count. */
+	uint8_t probe_shortcuts;
 	uint32_t window_calls, window_failures, verdicts;
 	uint64_t window_start, leaf_calls, leaf_ticks;
 	uint64_t next_look; /* When it is next watched, or put on trial. */

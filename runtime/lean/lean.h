@@ -3,8 +3,9 @@
 #include "lean/counters.h"
 #include "lean/verdict.h"
 
-/* Counts a call if that is all that it needs. While a counter stands at a multiple of 256, zero
- * included, its calls are left to lean_enter(), which times them by not counting them. */
+/* Counts a call if that is all that it needs. While a counter stands at a multiple of
+ * COUNTER_PERIOD, zero included, its calls are left to lean_enter(), which times them by not
+ * counting them. */
 static inline bool lean_count(const void *function, const void *return_address, const void *probe)
 {
 	struct counter *table = self.counters;
@@ -12,7 +13,7 @@ static inline bool lean_count(const void *function, const void *return_address, 
 	if (!pair || (function != SITE_KEY(KEY_STUB) && function != pair->function->address))
 		return false;
 	struct counter *counter = counter_at(table, pair);
-	if (counter->calls % 256 == 0)
+	if (counter->calls % COUNTER_PERIOD == 0 || !process.launch.page->gap_ticks)
 		return false;
 	cpu_increment(&counter->calls);
 	return true;

@@ -7,6 +7,7 @@
 #ifdef CPU_HAS_STUBS
 _Static_assert(offsetof(struct call_pair, counter_offset) == 24 &&
                        offsetof(struct counter, calls) == 0 &&
+                       offsetof(struct launch_page, gap_ticks) == LAUNCH_GAP_OFFSET &&
                        offsetof(struct thread_state, counters) == 0 &&
                        offsetof(struct gate, launch) == 0,
                "stubs.S counts on these");

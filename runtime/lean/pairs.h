@@ -5,6 +5,7 @@
 
 #ifndef PAIR_BUCKET_BITS
 #define PAIR_BUCKET_BITS 14
+#define COUNTER_PERIOD 1024
 #endif
 
 /* Never freed. stubs.S knows the first four fields. */

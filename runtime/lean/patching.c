@@ -33,8 +33,9 @@ void patch_exit(const void *probe, bool enabled)
 #include "shortcut.h"
 
 enum {
-	ARENA_BYTES = 256 << 10,
-	ARENA_TRIES = 64
+	ARENA_BYTES = 512 << 10,
+	ARENA_TRIES = 64,
+	MAX_PROBE_SHORTCUTS = 4
 };
 
 /* Room for shortcuts near some code. Its first page holds only the mask that they all apply to the
@@ -45,17 +46,12 @@ struct arena {
 	size_t used;
 };
 
-static struct arena *arenas;
+static struct arena *_Atomic arenas;
 
-static void open_arena(const struct arena *arena)
-{
-	*(uint64_t *)arena->start = UINT64_MAX;
-}
-
-void shortcuts_reopen(void)
+void shortcuts_set_open(bool open)
 {
 	for (const struct arena *arena = arenas; arena; arena = arena->next)
-		open_arena(arena);
+		*(volatile uint64_t *)arena->start = open ? UINT64_MAX : 0;
 }
 
 /* Below the module, since the heap grows above an executable. */
@@ -89,42 +85,60 @@ static struct arena *arena_for(const struct module *module)
 		return NULL;
 	syscall(SYS_madvise, start, process.page_bytes, MADV_WIPEONFORK);
 	*arena = (struct arena){arenas, start, process.page_bytes};
-	open_arena(arena);
+	*(uint64_t *)start = UINT64_MAX;
 	return arenas = arena;
+}
+
+static void install(const struct module *module, struct shortcut *shortcut, const void *place)
+{
+	struct arena *arena = arena_for(module);
+	uint8_t *code = arena ? (uint8_t *)arena->start + arena->used : NULL;
+	if (!code || !set_writable(code, true))
+		return;
+	arena->used += SHORTCUT_BYTES;
+	shortcut->mask = arena->start;
+	shortcut_write(code, shortcut);
+	set_writable(code, false);
+	if (set_writable(place, true)) {
+		shortcut_attach(code, shortcut);
+		set_writable(place, false);
+	}
 }
 
 static void add_shortcut(void *argument)
 {
 	const struct call_pair *pair = argument;
 	const struct module *module = module_holding(pair->probe);
+	/* A caller in another module may be unloaded, and other code take its addresses. */
+	if (!module || cannot_patch ||
+	    (pair->host && module_holding(pair->return_address) != module))
+		return;
+	struct shortcut shortcut = {
+	        .function = pair->function->address,
+	        .probe = pair->probe,
+	        .return_address = pair->return_address,
+	        .table_offset = (char *)&self - (char *)__builtin_thread_pointer(),
+	        .counter_offset = pair->counter_offset,
+	};
 	process_lock();
-	struct arena *arena = module && !cannot_patch ? arena_for(module) : NULL;
-	char *code = arena ? arena->start + arena->used : NULL;
-	if (code && set_writable(code, true)) {
-		arena->used += SHORTCUT_BYTES;
-		shortcut_write(code, arena->start,
-		               (char *)&self - (char *)__builtin_thread_pointer(),
-		               pair->counter_offset, pair->function->address, pair->probe);
-		set_writable(code, false);
-		/* Nothing on the call's page changes but the call's target. */
-		const char *last_byte = (const char *)pair->return_address - 1;
-		if (set_writable(last_byte, true)) {
-			shortcut_attach(pair->return_address, code);
-			set_writable(last_byte, false);
-		}
-	}
+	const void *place = shortcut_place(&shortcut);
+	/* Those of one probe are tried one after another, so more would be slower than the stub. */
+	uint8_t *chained = &pair->function->lean.probe_shortcuts;
+	if (place &&
+	    (shortcut_is_direct(&shortcut) || (*chained < MAX_PROBE_SHORTCUTS && ++*chained)))
+		install(module, &shortcut, place);
 	process_unlock();
 }
 
 void patch_shortcut(struct call_pair *pair)
 {
 	pair->tried_shortcut = true;
-	if (pair->host && shortcut_fits(pair->return_address, pair->function->address, pair->probe))
-		sheltered(add_shortcut, pair);
+	sheltered(add_shortcut, pair);
 }
 #else
-void shortcuts_reopen(void)
+void shortcuts_set_open(bool open)
 {
+	(void)open;
 }
 
 void patch_shortcut(struct call_pair *pair)

@@ -6,9 +6,9 @@
 /* In the shelter, with the lock held. Turns an exit probe into a harmless instruction, or back. */
 void patch_exit(const void *probe, bool enabled);
 
-/* Signal-safe. Sends a direct call through a few instructions that count it and skip its probe.
+/* Signal-safe. Sends a pair's calls through a few instructions that count them with no look-up.
  * They leave it to the probe whenever lean_count() would, so the patch is never undone. */
 void patch_shortcut(struct call_pair *pair);
 
-/* With the lock held, in a forked child: its shortcuts may count again. */
-void shortcuts_reopen(void);
+/* In the shelter. All threads' shortcuts count only while open; a fork shuts them. */
+void shortcuts_set_open(bool open);

@@ -7,6 +7,7 @@
 
 #include "probe/events.h"
 #include "probe/sites.h"
+#include "process/valgrind.h"
 
 /* A return address is looked for this far above the stack pointer. */
 enum {
@@ -91,7 +92,10 @@ uint32_t depth_at_entry(uint32_t depth, struct site *site, uintptr_t stack,
 
 	bool is_stub = site->key == SITE_KEY(KEY_STUB);
 	if (!is_stub && (depth || !site->measured)) {
+		/* The search reads variables that the function has not set yet. */
+		valgrind_ask(VALGRIND_MUTE_ERRORS, 1, 0);
 		uintptr_t reach = measure_reach(stack, return_address);
+		valgrind_ask(VALGRIND_MUTE_ERRORS, -1, 0);
 		uintptr_t frame_bytes = cpu_least_frame_bytes(site->address);
 		site->measured_reach =
 		        frame_bytes > reach ? frame_bytes - sizeof(uintptr_t) : reach;

@@ -3,7 +3,8 @@
 
 #include "process/linkage.h"
 
-extern const char instprof_feature_test[] __attribute__((weak, visibility("hidden")));
+/* Not hidden: gold would resolve an undefined hidden symbol to the load address. */
+extern const char instprof_feature_test[] __attribute__((weak, visibility("default")));
 
 static bool relocated;
 

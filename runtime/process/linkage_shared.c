@@ -4,6 +4,8 @@
 #include "process/linkage.h"
 #include "state.h"
 
+EXPORT extern const char instprof_feature_test[] __attribute__((weak));
+
 bool linkage_is_embedded(void)
 {
 	return false;
@@ -18,7 +20,7 @@ bool linkage_libc_is_ready(void)
 
 bool linkage_is_feature_test(void)
 {
-	return false;
+	return instprof_feature_test;
 }
 
 /* AddressSanitizer refuses to run when a library is preloaded before it, in case that one replaces

@@ -9,6 +9,7 @@
 
 #include "probe/gaps.h"
 #include "process/thread.h"
+#include "process/valgrind.h"
 
 enum {
 	STACK_BYTES = 256 << 10,
@@ -48,6 +49,15 @@ static void take_back_write_signals(uint64_t raised)
 	}
 }
 
+/* Valgrind would take a switch to a nearby stack that it does not know for one huge frame. */
+static void call_on_stack(void (*work)(void *), void *argument, char *top)
+{
+	uintptr_t id =
+	        valgrind_ask(VALGRIND_ADD_STACK, (uintptr_t)top - STACK_BYTES, (uintptr_t)top);
+	cpu_call_on_stack(work, argument, top);
+	valgrind_ask(VALGRIND_REMOVE_STACK, id, 0);
+}
+
 void sheltered(void (*work)(void *), void *argument)
 {
 	if (self.whereabouts != IN_PROGRAM) {
@@ -64,7 +74,7 @@ void sheltered(void (*work)(void *), void *argument)
 
 	char *borrowed = self.recorder ? NULL : shelter_stack_make();
 	if (self.recorder || borrowed)
-		cpu_call_on_stack(work, argument, borrowed ? borrowed : self.recorder->stack_top);
+		call_on_stack(work, argument, borrowed ? borrowed : self.recorder->stack_top);
 	if (borrowed)
 		memory_unmap(borrowed - STACK_BYTES, STACK_BYTES);
 

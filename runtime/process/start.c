@@ -140,7 +140,7 @@ static void open_gate(void *unused)
 		process.pid = syscall(SYS_getpid);
 		process.epoch++;
 		threads_after_fork();
-		shortcuts_reopen();
+		shortcuts_set_open(true);
 		if ((!forked || process.image) && !image_create())
 			warn_fault("cannot add this process", errno);
 		process.stage = STAGE_RECORDING;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lean/counters.h"
+#include "lean/patching.h"
 #include "probe/early.h"
 #include "probe/events.h"
 #include "probe/gaps.h"
@@ -150,6 +151,9 @@ static void go_idle(void)
 	lane_write(NOTE_PAUSE, NULL, 0, true);
 	self.cursor = cursor + CURSOR_WORD;
 	self.idle = true;
+	/* Threads that only count would not notice a pause for a while. */
+	if (!process.launch.page->gap_ticks)
+		shortcuts_set_open(false);
 }
 
 static void go_on(bool after_pause)
@@ -158,6 +162,7 @@ static void go_on(bool after_pause)
 	if (after_pause && !event_note(NOTE_RESUME, NULL, 0))
 		return;
 	self.idle = false;
+	shortcuts_set_open(true);
 	self.cursor = self.recorder->lane->cursor;
 	event_inherit(self.frames + 1, depth);
 }

@@ -1,8 +1,10 @@
 /* What the runtime needs to know about x86-64. Every folder in arch/ has such a header. */
 #pragma once
 
-/* For stubs.S and lean/pairs.h. */
+/* Machine code shares these with lean/pairs.h. */
 #define PAIR_BUCKET_BITS 14
+#define COUNTER_PERIOD 1024
+#define LAUNCH_GAP_OFFSET 16
 
 #ifndef __ASSEMBLER__
 #include <setjmp.h>

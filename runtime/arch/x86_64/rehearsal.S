@@ -1,6 +1,8 @@
 /* For calibration: an empty function as gcc probes it after inlining, and as shortcut.h counts it. */
 #include <cet.h>
 
+#include "cpu.h"
+
 	.text
 	.globl cpu_empty_with_stubs, cpu_empty_stub_probe
 	.hidden cpu_empty_with_stubs, cpu_empty_stub_probe
@@ -27,7 +29,7 @@ cpu_empty_with_shortcut:
 	mov %fs:(%r11), %r11
 	test %r11, %r11
 	jz 1f
-	cmpb $0, 16(%r11)
+	testl $COUNTER_PERIOD - 1, 16(%r11)
 	je 1f
 	incq 16(%r11)
 	jmp 1f

@@ -1,33 +1,69 @@
-/* The machine code of a shortcut: see lean/patching.h. */
+/* The machine code of shortcuts: see lean/patching.h. There are two kinds. A direct call is sent to
+ * one that counts it and jumps past the function's probe. For any other call, the probe is sent to
+ * one that counts it if it has that return address, and else goes where the probe went before. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cpu.h"
+
 enum {
-	SHORTCUT_BYTES = 64,
+	SHORTCUT_BYTES = 128,
 	SHORTCUT_REACH = 1 << 30
 };
 
-typedef int32_t unaligned_int32 __attribute__((aligned(1), may_alias));
+struct shortcut {
+	const uint8_t *function, *probe, *return_address;
+	const void *mask;       /* Applied to the address of the thread's counters. */
+	int32_t table_offset;   /* From the thread pointer to that address. */
+	int32_t counter_offset; /* From there to the counter. */
+};
 
-/* Whether a call is `call function`, with a target that one store can change for every core at
- * once, and the function does nothing before it calls __fentry__. */
-static inline bool shortcut_fits(const void *return_address, const void *function,
-                                 const void *probe)
+typedef int32_t unaligned_int32 __attribute__((aligned(1), may_alias));
+typedef uint64_t unaligned_uint64 __attribute__((aligned(1), may_alias));
+
+static inline const uint8_t *shortcut_relative(const uint8_t *instruction_end)
 {
-	const uint8_t *call = (const uint8_t *)return_address - 5, *start = function;
-	uintptr_t target_offset = (uintptr_t)(call + 1) % 64;
-	if (*(const unaligned_int32 *)start == (int32_t)0xfa1e0ff3) /* endbr64 */
-		start += 4;
-	ptrdiff_t length = (const uint8_t *)probe - start;
-	bool starts_with_probe = (length == 5 && start[0] == 0xe8) ||
-	                         (length == 6 && (start[0] == 0x67 || start[0] == 0xff));
-	return starts_with_probe && call[0] == 0xe8 && target_offset <= 60 &&
-	       call + 5 + *(const unaligned_int32 *)(call + 1) == (const uint8_t *)function;
+	return instruction_end + ((const unaligned_int32 *)instruction_end)[-1];
 }
 
-static inline char *shortcut_put(char *code, const char *opcode, int32_t operand)
+/* The probe's instruction, if the function does nothing before it: call, perhaps with a prefix, or
+ * call through the GOT. */
+static inline const uint8_t *shortcut_probe_call(const struct shortcut *shortcut)
+{
+	const uint8_t *call = shortcut->function;
+	if (*(const unaligned_int32 *)call == (int32_t)0xfa1e0ff3) /* endbr64 */
+		call += 4;
+	ptrdiff_t length = shortcut->probe - call;
+	bool is_call = (length == 5 && call[0] == 0xe8) ||
+	               (length == 6 && (call[0] == 0x67 || call[0] == 0xff));
+	return is_call ? call : NULL;
+}
+
+/* Every core sees a store within one cache line whole or not at all. */
+static inline bool shortcut_can_store(const uint8_t *start, size_t size)
+{
+	return (uintptr_t)start % 64 + size <= 64;
+}
+
+static inline bool shortcut_is_direct(const struct shortcut *shortcut)
+{
+	const uint8_t *end = shortcut->return_address;
+	return end[-5] == 0xe8 && shortcut_relative(end) == shortcut->function &&
+	       shortcut_can_store(end - 4, 4);
+}
+
+/* Where shortcut_attach() would write, or NULL when there can be no shortcut. */
+static inline const void *shortcut_place(const struct shortcut *shortcut)
+{
+	const uint8_t *call = shortcut_probe_call(shortcut);
+	if (call && shortcut_is_direct(shortcut))
+		return shortcut->return_address - 4;
+	return call && shortcut_can_store(call, 8) ? call : NULL;
+}
+
+static inline uint8_t *shortcut_put(uint8_t *code, const char *opcode, int32_t operand)
 {
 	while (*opcode)
 		*code++ = *opcode++;
@@ -35,29 +71,67 @@ static inline char *shortcut_put(char *code, const char *opcode, int32_t operand
 	return code + sizeof(operand);
 }
 
-static inline char *shortcut_put_relative(char *code, const char *opcode, const void *target)
+static inline uint8_t *shortcut_put_relative(uint8_t *code, const char *opcode, const void *target)
 {
 	code = shortcut_put(code, opcode, 0);
-	((unaligned_int32 *)code)[-1] = (const char *)target - code;
+	((unaligned_int32 *)code)[-1] = (const uint8_t *)target - code;
 	return code;
 }
 
-/* `table_offset` leads from the thread pointer to the address of the thread's counters.
- * rehearsal.S has the same instructions. */
-static inline void shortcut_write(char *code, const void *mask, int32_t table_offset,
-                                  int32_t counter_offset, const void *function, const void *probe)
+static inline uint8_t *shortcut_put_address(uint8_t *code, const void *address)
 {
-	code = shortcut_put_relative(code, "\x4c\x8b\x1d", mask);        /* mov mask, %r11 */
-	code = shortcut_put(code, "\x64\x4c\x23\x1c\x25", table_offset); /* and %fs:table, %r11 */
-	code = shortcut_put_relative(code, "\x0f\x84", function);        /* jz function */
-	code = shortcut_put(code, "\x41\x80\xbb", counter_offset); /* cmpb $0, counter(%r11) */
-	*code++ = 0;
-	code = shortcut_put_relative(code, "\x0f\x84", function);  /* je function */
-	code = shortcut_put(code, "\x49\xff\x83", counter_offset); /* incq counter(%r11) */
-	shortcut_put_relative(code, "\xe9", probe);                /* jmp probe */
+	*(unaligned_uint64 *)code = (uintptr_t)address;
+	return code + sizeof(address);
 }
 
-static inline void shortcut_attach(const void *return_address, const char *code)
+/* rehearsal.S has the same instructions. */
+static inline uint8_t *shortcut_put_count(uint8_t *code, const struct shortcut *shortcut,
+                                          const void *otherwise)
 {
-	((volatile unaligned_int32 *)return_address)[-1] = code - (const char *)return_address;
+	/* mov mask, %r11; and %fs:table, %r11; jz otherwise */
+	code = shortcut_put_relative(code, "\x4c\x8b\x1d", shortcut->mask);
+	code = shortcut_put(code, "\x64\x4c\x23\x1c\x25", shortcut->table_offset);
+	code = shortcut_put_relative(code, "\x0f\x84", otherwise);
+	/* testl $COUNTER_PERIOD - 1, counter(%r11); jz otherwise; incq counter(%r11) */
+	code = shortcut_put(code, "\x41\xf7\x83", shortcut->counter_offset);
+	code = shortcut_put(code, "", COUNTER_PERIOD - 1);
+	code = shortcut_put_relative(code, "\x0f\x84", otherwise);
+	return shortcut_put(code, "\x49\xff\x83", shortcut->counter_offset);
+}
+
+static inline void shortcut_write(uint8_t *code, const struct shortcut *shortcut)
+{
+	if (shortcut_is_direct(shortcut)) {
+		code = shortcut_put_count(code, shortcut, shortcut->function);
+		shortcut_put_relative(code, "\xe9", shortcut->probe); /* jmp probe */
+		return;
+	}
+	const void *earlier = shortcut_relative(shortcut->probe);
+	if (*shortcut_probe_call(shortcut) == 0xff)
+		earlier = *(const void *const *)earlier;
+	uint8_t *otherwise = code + SHORTCUT_BYTES - 16;
+	shortcut_put_address(shortcut_put(otherwise, "\xff\x25", 0), earlier); /* jmp *earlier */
+
+	*code++ = 0x49; /* movabs $return_address, %r11 */
+	*code++ = 0xbb;
+	code = shortcut_put_address(code, shortcut->return_address);
+	code = shortcut_put(code, "\x4c", 0x08245c39); /* cmp %r11, 8(%rsp) */
+	code = shortcut_put_relative(code, "\x0f\x85", otherwise);
+	*shortcut_put_count(code, shortcut, otherwise) = 0xc3; /* ret */
+}
+
+static inline void shortcut_attach(const uint8_t *code, const struct shortcut *shortcut)
+{
+	if (shortcut_is_direct(shortcut)) {
+		((volatile unaligned_int32 *)shortcut->return_address)[-1] =
+		        code - shortcut->return_address;
+		return;
+	}
+	const uint8_t *call = shortcut_probe_call(shortcut);
+	unsigned bits = 8 * (shortcut->probe - call);
+	uint64_t instruction = (uint64_t)(uint32_t)(code - shortcut->probe) << 8 | 0xe8;
+	if (bits == 48)
+		instruction = instruction << 8 | 0x67;
+	volatile unaligned_uint64 *word = (volatile unaligned_uint64 *)call;
+	*word = *word >> bits << bits | instruction;
 }

@@ -52,7 +52,10 @@
 
 /* Starts with lean_count() in a few instructions. Only r11 is free. */
 FUNCTION __fentry__
-	cmpq $0, gate(%rip)
+	mov gate(%rip), %r11
+	test %r11, %r11
+	jz 3f
+	cmpq $0, LAUNCH_GAP_OFFSET(%r11)
 	je 3f
 	mov self@gottpoff(%rip), %r11
 	cmpq $0, %fs:(%r11)
@@ -78,7 +81,7 @@ FUNCTION __fentry__
 	test %rax, %rax
 	jz 2f
 	add 24(%r11), %rax
-	cmpb $0, (%rax)
+	testl $COUNTER_PERIOD - 1, (%rax)
 	je 2f
 	incq (%rax)
 	.cfi_remember_state
