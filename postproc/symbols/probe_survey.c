@@ -77,23 +77,11 @@ static void read_linkage(const struct binary *binary, struct probe_survey *surve
 	survey->by_clang = binary->by_clang;
 }
 
-/* The folder that the runtime in this binary was compiled from, or NULL. */
-static char *find_runtime_folder(struct binary *binary)
+/* The runtime calls the hooks itself, from the empty functions on which it measures their cost. */
+static bool is_calibration(const struct binary_symbol *symbol)
 {
-	static const char folder[] = "/runtime/";
-	for (size_t i = 0; i < binary->code.count; i++) {
-		const struct binary_symbol *symbol = &binary->code.items[i];
-		if (!starts_with(symbol->elf.name, "instprof_") &&
-		    probe_kind_of_symbol(symbol->elf.name) == PROBE_KINDS)
-			continue;
-		CLEANUP(free_cleanup) char *file = binary_place(binary, symbol).file;
-		char *last = NULL;
-		for (char *at = file; at && (at = strstr(at, folder)); at++)
-			last = at;
-		if (last)
-			return xstrndup(file, (size_t)(last - file) + strlen(folder));
-	}
-	return NULL;
+	const char *name = symbol->elf.name;
+	return starts_with(name, "empty_with_") || starts_with(name, "cpu_empty_with_");
 }
 
 /* Code that the compiler or the linker made up is never probed. */
@@ -166,8 +154,6 @@ static void tally_functions(struct binary *binary, struct probe_survey *survey)
 {
 	CLEANUP(probe_calls_close) struct probe_calls calls;
 	survey->code_read = probe_calls_open(&calls, binary);
-	CLEANUP(free_cleanup)
-	char *runtime = survey->has_runtime ? find_runtime_folder(binary) : NULL;
 	survey->sources = xcalloc(binary->code.count, sizeof(*survey->sources));
 	size_t placeless = 0;
 	for (size_t i = 0; i < binary->code.count; i++) {
@@ -175,7 +161,7 @@ static void tally_functions(struct binary *binary, struct probe_survey *survey)
 		if (is_alias(binary, i) || is_generated(symbol))
 			continue;
 		CLEANUP(free_cleanup) char *file = binary_place(binary, symbol).file;
-		if (file && runtime && starts_with(file, runtime))
+		if (!file && survey->has_runtime && is_calibration(symbol))
 			continue;
 
 		size_t counts[PROBE_KINDS] = {0};
@@ -194,7 +180,7 @@ static void tally_functions(struct binary *binary, struct probe_survey *survey)
 			survey->sources[survey->source_count++] =
 			        (struct probe_source){TAKE(file), tally};
 	}
-	/* Beside code that has lines, that without comes from the system's libraries. */
+	/* Beside code that has lines, that without comes from the runtime or the system. */
 	if (!survey->has_lines && !survey->has_runtime)
 		survey->tally.functions += placeless;
 	merge_sources(survey);

@@ -15,6 +15,7 @@ enum {
 struct source_lines {
 	bfd *file;
 	asymbol *query;
+	asymbol **symbols; /* Only of an object file, to relocate its debug information. */
 };
 
 /* libbfd 2.46 frees null pools, which crashes the older libiberty that its archive may be linked
@@ -51,14 +52,22 @@ struct source_lines *source_lines_open(const char *path)
 		return NULL;
 	}
 	struct source_lines *lines = xcalloc(1, sizeof(*lines));
-	*lines = (struct source_lines){file, query};
+	*lines = (struct source_lines){file, query, NULL};
+	long size = file->flags & (EXEC_P | DYNAMIC) ? 0 : bfd_get_symtab_upper_bound(file);
+	if (size > 0) {
+		lines->symbols = xcalloc((size_t)size, 1);
+		if (bfd_canonicalize_symtab(file, lines->symbols) < 0)
+			free(TAKE(lines->symbols));
+	}
 	return lines;
 }
 
 void source_lines_close(struct source_lines *lines)
 {
-	if (lines)
-		bfd_close(lines->file);
+	if (!lines)
+		return;
+	bfd_close(lines->file);
+	free(lines->symbols);
 	free(lines);
 }
 
@@ -143,8 +152,8 @@ static struct source_place look_up_code(struct source_lines *lines, struct code_
 	const char *file = NULL;
 	const char *function;
 	unsigned line = 0;
-	if (!section ||
-	    !bfd_find_nearest_line(lines->file, section, NULL, offset, &file, &function, &line))
+	if (!section || !bfd_find_nearest_line(lines->file, section, lines->symbols, offset, &file,
+	                                       &function, &line))
 		return (struct source_place){0};
 	while (outermost && bfd_find_inliner_info(lines->file, &file, &function, &line))
 		continue;
@@ -177,7 +186,7 @@ struct source_place source_lines_of_function(struct source_lines *lines, const c
 	query->flags = BSF_FUNCTION | BSF_GLOBAL;
 	const char *file = NULL;
 	unsigned line = 0;
-	if (bfd_find_line(lines->file, NULL, query, &file, &line) && file && line)
+	if (bfd_find_line(lines->file, lines->symbols, query, &file, &line) && file && line)
 		return make_place(file, line);
 	return source_lines_of_entry(lines, start);
 }

@@ -212,10 +212,15 @@ const char *symbolizer_data(struct symbolizer *symbolizer, const struct symbol_m
 bool symbolizer_warning(struct symbolizer *symbolizer, size_t index, struct symbol_warning *out)
 {
 	LOCK_SCOPE();
-	if (index >= symbolizer->warnings.count)
+	if (index < symbolizer->warnings.count) {
+		*out = symbolizer->warnings.items[index];
+		return true;
+	}
+	if (index > symbolizer->warnings.count)
 		return false;
-	*out = symbolizer->warnings.items[index];
-	return true;
+	tables_check_rules(symbolizer);
+	*out = (struct symbol_warning){"unmatched-pattern", symbolizer->unmatched_rules};
+	return out->message != NULL;
 }
 
 bool symbolizer_save(struct symbolizer *symbolizer, struct error *err)

@@ -54,7 +54,7 @@ struct symbol_module_facts {
 };
 
 struct symbol_warning {
-	const char *code; /* "module-changed", "module-missing", "no-symbols", "names-damaged" */
+	const char *code; /* Such as "module-changed" or "no-symbols". */
 	const char *message;
 };
 
@@ -84,7 +84,8 @@ struct symbol_line symbolizer_call_site(struct symbolizer *symbolizer,
 const char *symbolizer_data(struct symbolizer *symbolizer, const struct symbol_module *module,
                             uint64_t address);
 
-/* The warnings that look-ups have raised so far; false past the last. */
+/* The warnings that look-ups have raised so far; false past the last. A message
+ * lasts until the next call. */
 bool symbolizer_warning(struct symbolizer *symbolizer, size_t index, struct symbol_warning *out);
 
 /* Writes every answer given or loaded so far to the profile's `names` file, atomically, and

@@ -52,6 +52,12 @@ const struct function_entry *tables_find_function(const struct symbolizer *symbo
 	return entry;
 }
 
+static struct filter_subject subject_of(const struct symbol_function *function)
+{
+	return (struct filter_subject){function->name, function->signature, function->symbol,
+	                               function->file};
+}
+
 static char *copy_optional(const char *text)
 {
 	return text ? xstrdup(text) : NULL;
@@ -73,8 +79,7 @@ const struct function_entry *tables_function(struct symbolizer *symbolizer,
 	entry->function.signature = xstrdup(function->signature);
 	entry->function.symbol = xstrdup(function->symbol);
 	entry->function.file = copy_optional(function->file);
-	struct filter_subject subject = {function->name, function->signature, function->symbol,
-	                                 function->file};
+	struct filter_subject subject = subject_of(function);
 	entry->function.excluded = filter_excludes(module->rules, &subject);
 	HASH_ADD(hh, symbolizer->functions, key, sizeof(key), entry);
 	return entry;
@@ -99,6 +104,42 @@ const struct answer *tables_add_answer(struct symbolizer *symbolizer, const stru
 void tables_warn(struct symbolizer *symbolizer, const char *code, char *message_to_own)
 {
 	*ARRAY_PUSH(symbolizer->warnings) = (struct symbol_warning){code, message_to_own};
+}
+
+void tables_check_rules(struct symbolizer *symbolizer)
+{
+	/* One build gives its rules to all of its modules, so a match in any of them counts. Path
+	 * rules are left alone: the compiler may have applied them already. */
+	CLEANUP(filter_cleanup) struct filter *unused = filter_create();
+	enum rule_kind kind;
+	for (size_t i = 0; i < symbolizer->modules.count; i++) {
+		const struct filter *rules = symbolizer->modules.items[i]->rules;
+		const char *pattern;
+		struct error ignored;
+		for (size_t cursor = 0; (pattern = filter_next_unmatched(rules, &cursor, &kind));) {
+			if (kind == RULE_EXCLUDE)
+				filter_add(unused, kind, pattern, &ignored);
+		}
+	}
+	for (const struct function_entry *at = symbolizer->functions; at; at = at->hh.next) {
+		struct filter_subject subject = subject_of(&at->function);
+		filter_excludes(unused, &subject);
+	}
+
+	free(TAKE(symbolizer->unmatched_rules));
+	size_t cursor = 0;
+	const char *first = filter_next_unmatched(unused, &cursor, &kind);
+	size_t others = 0;
+	while (filter_next_unmatched(unused, &cursor, &kind))
+		others++;
+	if (first && others)
+		symbolizer->unmatched_rules =
+		        xasprintf("'%s' and %zu more of the patterns excluded at build time match "
+		                  "no function that ran",
+		                  first, others);
+	else if (first)
+		symbolizer->unmatched_rules = xasprintf(
+		        "'%s', excluded at build time, matches no function that ran", first);
 }
 
 static void free_module(struct module_entry *entry)
@@ -139,5 +180,6 @@ void tables_clear(struct symbolizer *symbolizer)
 		free((void *)symbolizer->warnings.items[i].message);
 	free(symbolizer->modules.items);
 	free(symbolizer->warnings.items);
+	free(symbolizer->unmatched_rules);
 	*symbolizer = (struct symbolizer){.directory = symbolizer->directory};
 }

@@ -57,6 +57,7 @@ struct symbolizer {
 	struct function_entry *functions;
 	struct answer *answers;
 	ARRAY(struct symbol_warning) warnings;
+	char *unmatched_rules; /* The last warning, which later look-ups may take back. */
 };
 
 /* These copy their arguments. The first two return the entry that is there already, if any. */
@@ -72,6 +73,8 @@ const struct function_entry *tables_find_function(const struct symbolizer *symbo
 const struct answer *tables_find_answer(const struct symbolizer *symbolizer, struct answer_key key);
 
 void tables_warn(struct symbolizer *symbolizer, const char *code, char *message_to_own);
+/* Sets unmatched_rules from the modules' name patterns that match no function so far. */
+void tables_check_rules(struct symbolizer *symbolizer);
 /* Leaves only the directory. */
 void tables_clear(struct symbolizer *symbolizer);
 
