@@ -7,7 +7,7 @@
 #include "analysis/heap_tracker.h"
 #include "analysis/lock_tracker.h"
 #include "format/heap_notes.h"
-#include "model/id_map.h"
+#include "trace/id_map.h"
 #include "util/memory.h"
 
 struct analysis {

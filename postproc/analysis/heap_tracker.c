@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "format/heap_notes.h"
-#include "model/id_map.h"
+#include "trace/id_map.h"
 #include "util/memory.h"
 
 /* A processor may read its clock this much ahead of the instructions before it. */
