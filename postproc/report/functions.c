@@ -8,7 +8,8 @@
 #include "util/cleanup.h"
 
 #define LABEL_WIDTH_IN_FILES 90
-#define LABEL_WIDTH_AT_LEAST 40
+/* On a narrow terminal a wrapped line reads better than a mangled name. */
+#define LABEL_WIDTH_AT_LEAST 68
 #define PATH_HEAD 3
 #define PATH_TAIL 7
 

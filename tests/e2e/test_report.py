@@ -69,7 +69,7 @@ def test_call_graph_reads_like_gprof(box, profile):
     text = box.instprof("report", "--graph", "--sort=calls", profile).stdout
     assert re.search(r"3/8 +left \[\d\]\n.* 5/8 +right \[\d\]\n\[\d\] .* 8  leaf \[\d\]\n---", text)
     assert re.search(r" 1\+14  fib \[", text)
-    assert re.search(r"1/1 +<spontaneous>\n\[1\] .* main \[1\]\n.* 1/1 +even ", text)
+    assert re.search(r"1/1 +<spontaneous>\n\[1\] .* main \[1\]\n.* 1/3 +even ", text)
     assert "even <cycle 1>" in text and "<cycle 1> is 2 functions" in text
 
 
@@ -179,3 +179,17 @@ def test_info(box, profile):
     info = box.json("info", profile)
     assert (info["totals"]["calls"], info["function_count"], info["has_events"]) == (33, 9, True)
     assert [module["name"] for module in info["modules"] if module["function_count"]] == ["prog"]
+
+
+def test_short_cxx_names_can_be_pasted(box):
+    profile = box.direct(box.compile("""
+        namespace company::product::detail {
+        template <class T> struct Container { static void fill(int) {} static void fill(char) {} };
+        struct ElementWithALongName;
+        }
+        using namespace company::product::detail;
+        using Box = Container<ElementWithALongName>;
+        int main() { Box::fill(1); Box::fill('a'); Box::fill('b'); }""", cxx=True))
+    label = "..::Container<...>::fill(char)"
+    assert f"  {label}\n" in box.instprof("report", "--flat", profile).stdout
+    assert [f["calls"] for f in box.report("-f", label, profile)["functions"]] == [2]
