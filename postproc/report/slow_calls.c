@@ -107,10 +107,15 @@ void slow_calls_cleanup(struct slow_calls **pointer)
 	free(search);
 }
 
+static unsigned hash_pair(uint64_t a, uint64_t b)
+{
+return (a << 32 ^ b) * 0x9E3779B97F4A7C15U >> 32;
+}
+
 static struct part_statistics *find_statistics(const struct slow_calls *search, struct part_key key)
 {
 	struct part_statistics *statistics;
-	unsigned hash = key.function * 0x9E3779B1U + key.part;
+	unsigned hash = hash_pair(key.function, key.part);
 	HASH_FIND_BYHASHVALUE(hh, search->statistics, &key, sizeof(key), hash, statistics);
 	return statistics;
 }
@@ -122,7 +127,7 @@ static void count_part(struct slow_calls *search, uint32_t function, struct call
 	if (!statistics) {
 		statistics = xcalloc(1, sizeof(*statistics));
 		statistics->key = key;
-		unsigned hash = key.function * 0x9E3779B1U + key.part;
+		unsigned hash = hash_pair(key.function, key.part);
 		HASH_ADD_BYHASHVALUE(hh, search->statistics, key, sizeof(key), hash, statistics);
 	}
 	histogram_add(&statistics->ns, part.ns);
@@ -221,14 +226,14 @@ static void park(struct slow_calls *search, struct frame *frame, const struct re
 	struct parked_frame *parked = xcalloc(1, sizeof(*parked));
 	*parked = (struct parked_frame){.key = {call->node, call->first_start_ns}, .frame = *frame};
 	*frame = (struct frame){0};
-	HASH_ADD(hh, search->parked, key, sizeof(parked->key), parked);
+	HASH_ADD_BYHASHVALUE(hh, search->parked, key, sizeof(parked->key), hash_pair(parked->key[0], parked->key[1]), parked);
 }
 
 static void unpark(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
 {
 	const uint64_t key[] = {call->node, call->first_start_ns};
 	struct parked_frame *parked;
-	HASH_FIND(hh, search->parked, key, sizeof(key), parked);
+	HASH_FIND_BYHASHVALUE(hh, search->parked, key, sizeof(key), hash_pair(key[0], key[1]), parked);
 	if (!parked)
 		return;
 	HASH_DEL(search->parked, parked);

@@ -164,8 +164,8 @@ TEST(huge_names_that_differ_in_the_middle_stay_distinct)
 
 TEST(labels_serve_as_patterns)
 {
-assert_text(label_as_pattern("..::Box<...>::as<...>"), "*::Box<*>::as<*>");
-assert_text(label_as_pattern("log(char const*, ...)"), "log(char const*, ...)");
+	assert_text(label_as_pattern("..::Box<...>::as<...>"), "*::Box<*>::as<*>");
+	assert_text(label_as_pattern("log(char const*, ...)"), "log(char const*, ...)");
 }
 
 TEST(tables_line_up)
@@ -217,7 +217,7 @@ int main(void)
 	        cmocka_unit_test(names_keep_what_tells_them_apart),
 	        cmocka_unit_test(huge_names_that_differ_in_the_middle_stay_distinct),
 	        cmocka_unit_test(labels_serve_as_patterns),
-cmocka_unit_test(tables_line_up),
+	        cmocka_unit_test(tables_line_up),
 	        cmocka_unit_test(json_is_escaped),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
