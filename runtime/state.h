@@ -61,6 +61,7 @@ struct site {
 	uintptr_t reach;
 	uint32_t id;
 	bool measured, inlined, is_zone;
+	bool in_other_code; /* The probe stands outside its function's own machine code. */
 	uintptr_t measured_reach;
 	struct function *function;
 	struct function *host; /* With --lean: whose machine code holds the address. */

@@ -26,15 +26,24 @@ static bool is_readable(uintptr_t address)
 
 /* How far above the stack pointer the return address is kept. A stale copy lower down can only
  * make the answer too small, which errs towards leaving frames open. */
-static uintptr_t measure_reach(uintptr_t stack, const void *return_address)
+static uintptr_t measure_reach(uintptr_t stack, const void *return_address, uintptr_t most)
 {
-	for (uintptr_t slot = stack; slot - stack < MAX_FRAME_BYTES; slot += sizeof(uintptr_t)) {
+	for (uintptr_t slot = stack; slot - stack < most; slot += sizeof(uintptr_t)) {
 		if (slot % process.page_bytes == 0 && !is_readable(slot))
 			break;
 		if (cpu_is_saved_return(*(const uintptr_t *)slot, return_address))
 			return slot - stack;
 	}
 	return 0;
+}
+
+/* In a coroutine, clang passes a return address that is no longer on the stack. A probe in another
+ * function's code needs no search beyond the open frames, so that one cannot run off a fiber's. */
+static uintptr_t most_reach(uint32_t depth, const struct site *site, uintptr_t stack)
+{
+	if (depth && site->in_other_code && self.frames[1].stack - stack < MAX_FRAME_BYTES)
+		return self.frames[1].stack - stack;
+	return MAX_FRAME_BYTES;
 }
 
 static stack_t signal_stack(void)
@@ -94,7 +103,7 @@ uint32_t depth_at_entry(uint32_t depth, struct site *site, uintptr_t stack,
 	if (!is_stub && (depth || !site->measured)) {
 		/* The search reads variables that the function has not set yet. */
 		valgrind_ask(VALGRIND_MUTE_ERRORS, 1, 0);
-		uintptr_t reach = measure_reach(stack, return_address);
+		uintptr_t reach = measure_reach(stack, return_address, most_reach(depth, site, stack));
 		valgrind_ask(VALGRIND_MUTE_ERRORS, -1, 0);
 		uintptr_t frame_bytes = cpu_least_frame_bytes(site->address);
 		site->measured_reach =
