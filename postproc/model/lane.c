@@ -87,7 +87,7 @@ static void pass_time(struct lane_replay *lane, uint64_t ticks, uint64_t off_cpu
 	uint64_t on_cpu = measured - cost.pause_ns - cost.off_cpu_ns, corrected = on_cpu;
 	if (probed)
 		corrected = correct_stretch(
-		        on_cpu, next_event_cost(&clock->fraction, clock->event_cost_ns),
+		        on_cpu, clock->event_cost_ns,
 		        &clock->debts.items[lane->stack.frames.items[lane->stack.depth].id]);
 	cost.time_ns = corrected + cost.off_cpu_ns;
 	cost.probe_ns = on_cpu - corrected;

@@ -11,31 +11,25 @@
 
 enum {
 	MAX_DEBT_NS = 500,
-	COST_FRACTION_BITS = 16,
+	COST_FRACTION_BITS = 8,
 };
 
 struct lane_clock {
 	uint64_t ticks; /* At the latest event. Never goes back within a thread. */
 	uint64_t event_cost, counted_cost; /* As in struct calibration_note. */
 	uint64_t event_cost_ns;            /* With COST_FRACTION_BITS. */
-	uint64_t fraction;                 /* Of a nanosecond of cost, not yet taken. */
 	/* By catalog id, which makes the result the same whatever is hidden or run in parallel. */
-	ARRAY(uint16_t) debts;
+	ARRAY(uint32_t) debts;
 };
 
-/* One event's cost in whole nanoseconds, such that the fractions add up. */
-static inline uint64_t next_event_cost(uint64_t *fraction, uint64_t event_cost_ns)
+/* The cost and the debt have COST_FRACTION_BITS. What rounding adds to the result is owed too. */
+static inline uint64_t correct_stretch(uint64_t measured_ns, uint64_t cost, uint32_t *debt)
 {
-	uint64_t sum = *fraction + event_cost_ns;
-	*fraction = sum % (1 << COST_FRACTION_BITS);
-	return sum >> COST_FRACTION_BITS;
-}
-
-static inline uint64_t correct_stretch(uint64_t measured_ns, uint64_t cost_ns, uint16_t *debt)
-{
-	int64_t left = (int64_t)(measured_ns - cost_ns - *debt);
+	const uint64_t one = 1 << COST_FRACTION_BITS;
+	int64_t left = (int64_t)(measured_ns * one - cost - *debt);
 	/* Written without branches, which would be taken at random. */
-	uint64_t short_mask = (uint64_t)(left >> 63), owed = -(uint64_t)left & short_mask;
-	*debt = owed < MAX_DEBT_NS ? owed : MAX_DEBT_NS;
-	return left & ~short_mask;
+	uint64_t corrected = ((left & ~(left >> 63)) + one - 1) / one;
+	uint64_t owed = corrected * one - left;
+	*debt = owed < MAX_DEBT_NS * one ? owed : MAX_DEBT_NS * one;
+	return corrected;
 }

@@ -24,12 +24,12 @@ void plain_calls_replay(struct lane_replay *lane)
 	const struct id_map paths = tally->index;
 	struct cell *const cells = tally->cells.items;
 	struct histogram *const durations = tally->durations.items;
-	uint16_t *const debts = lane->clock.debts.items;
+	uint32_t *const debts = lane->clock.debts.items;
 	const uint64_t cost_ns = lane->clock.event_cost_ns, to_ticks = context->to_ticks;
 	const uint64_t raw_mask = stack->replay->raw ? UINT64_MAX : 0;
 	struct frame *frame = &stack->frames.items[stack->depth];
 	const struct frame *const last_frame = &stack->frames.items[stack->frames.capacity - 1];
-	uint64_t clock = stack->clock, cost_fraction = lane->clock.fraction, calls = 0;
+	uint64_t clock = stack->clock, calls = 0;
 	uint64_t ns_fraction = (uint32_t)((ticks - start) * scale);
 
 	for (; word < end; word++) {
@@ -55,8 +55,7 @@ void plain_calls_replay(struct lane_replay *lane)
 		ns_fraction += step * scale;
 		uint64_t measured = ns_fraction >> 32;
 		ns_fraction = (uint32_t)ns_fraction;
-		uint64_t time = correct_stretch(measured, next_event_cost(&cost_fraction, cost_ns),
-		                                &debts[charged->id]);
+		uint64_t time = correct_stretch(measured, cost_ns, &debts[charged->id]);
 		cells[charged->path].pending.time_ns += time;
 		cells[charged->path].pending.probe_ns += measured - time;
 		clock += time + ((measured - time) & raw_mask);
@@ -75,7 +74,6 @@ void plain_calls_replay(struct lane_replay *lane)
 	lane->at = word - lane->chunk.words.items;
 	lane->state.calls += calls;
 	lane->clock.ticks = ticks;
-	lane->clock.fraction = cost_fraction;
 	stack->depth = frame - stack->frames.items;
 	stack->clock = clock;
 	stack->now_ns = context->start_ns + trace_image_ns(context->image, ticks);

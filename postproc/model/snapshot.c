@@ -96,6 +96,16 @@ static void fill_nodes(struct snapshot *snapshot)
 	profile->slowdown = total.time_ns ? 1 + (double)profile->overhead_ns / total.time_ns : 1;
 }
 
+/* Being preempted must not clear a tiny function's mark, but one that truly waits needs none. */
+static bool is_distorted(const struct cost *own)
+{
+	enum {
+		WAITING_RATIO = 50
+	};
+	return own->probe_ns > own->time_ns - own->off_cpu_ns &&
+	       own->probe_ns > own->time_ns / WAITING_RATIO;
+}
+
 static void fill_functions(struct snapshot *snapshot)
 {
 	struct profile *profile = snapshot->profile;
@@ -116,7 +126,7 @@ static void fill_functions(struct snapshot *snapshot)
 			function->totals = (struct profile_totals){.calls = row->own.calls};
 			continue;
 		}
-		function->distorted = row->own.probe_ns > row->own.time_ns;
+		function->distorted = is_distorted(&row->own);
 		if (row->routine < snapshot->tally->durations.count)
 			histogram_merge(&function->durations,
 			                &snapshot->tally->durations.items[row->routine]);

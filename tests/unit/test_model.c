@@ -92,14 +92,15 @@ static void coarse_clock_leaves_no_bias(void **state)
 	enter(builder, A, 0);
 	uint64_t half_ns = 2 * builder->ticks;
 	for (size_t i = 0; i < CALLS; i++) {
-		half_ns += 23 + 2 * 102;
+		half_ns += 23 + 207;
 		enter(builder, B, half_ns / 20 * 10 - builder->ticks);
 		half_ns += 23 + 2 * 2;
 		leave(builder, half_ns / 20 * 10 - builder->ticks);
 	}
 	CLEANUP(profile_cleanup) struct profile *profile = finish(builder);
-	assert_in_range(function(profile, B)->totals.exclusive_ns, CALLS * 3 / 2, CALLS * 5 / 2);
-	assert_in_range(profile->totals.exclusive_ns, CALLS * 104 - 20, CALLS * 104 + 20);
+	assert_in_range(function(profile, B)->totals.exclusive_ns, CALLS * 19 / 10,
+	                CALLS * 21 / 10);
+	assert_in_range(profile->totals.exclusive_ns, CALLS * 211 / 2 - 20, CALLS * 211 / 2 + 20);
 	assert_true(function(profile, B)->distorted && !function(profile, A)->distorted);
 	assert_int_equal(profile->call_cost_ns, 23);
 }
