@@ -1,0 +1,283 @@
+/* libFuzzer target for the profile reader.
+ *
+ * Random bytes would never pass a checksum, so the input is a script instead: its steps write
+ * events, notes and records with any content, poll and save, and then overwrite or cut the files.
+ * The profile is read with options that the input picks, and the result must hang together. */
+#include <zstd.h>
+
+#include "../unit/trace_builder.h"
+#include "model/listener.h"
+#include "model/reader.h"
+#include "model/summary.h"
+
+enum {
+	IDS = 8,
+	MAX_CHUNK_STEPS = 6,
+	MAX_POLLS = 3,
+};
+
+struct script {
+	const uint8_t *next, *end;
+	struct builder *builder;
+	struct built_lane *lane;
+	struct profile_reader *reader;
+	unsigned chunk_steps, polls;
+};
+
+static uint8_t take(struct script *script)
+{
+	return script->next < script->end ? *script->next++ : 0;
+}
+
+/* Mostly small, sometimes near the clock, sometimes anything. */
+static uint64_t take_number(struct script *script)
+{
+	uint64_t number = take(script);
+	if (number < 0xf0)
+		return number;
+	if (number < 0xf8)
+		return script->builder->ticks + (int8_t)take(script);
+	for (size_t i = 0; i < sizeof(number); i++)
+		number = number << 8 | take(script);
+	return number;
+}
+
+static void write_note(struct script *script)
+{
+	uint64_t words[8];
+	unsigned kind = take(script) % (NOTE_SIZE + 1), count = take(script) % COUNT_OF(words);
+	for (unsigned i = 0; i < count; i++)
+		words[i] = take_number(script);
+	builder_note(script->builder, script->lane, kind, words, count * sizeof(*words));
+}
+
+static void write_record(struct script *script)
+{
+	/* Modules are left out: their paths would send the symbolizer to the machine's files. */
+	static const enum record_type types[] = {RECORD_FUNCTION, RECORD_ADDRESS, RECORD_ZONE,
+	                                         RECORD_TIMING, RECORD_PROCESS};
+	uint32_t fields[8];
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		fields[i] = take_number(script);
+	enum record_type type = types[take(script) % COUNT_OF(types)];
+	builder_record(script->builder, type, fields, take(script) % sizeof(fields));
+}
+
+static void write_counts(struct script *script)
+{
+	struct counts_note row = {.function = take(script) % IDS};
+	row.caller = take(script) % IDS;
+	row.calls = take_number(script);
+	builder_note(script->builder, script->lane, NOTE_COUNTS, &row, sizeof(row));
+}
+
+static void poll_and_save(struct script *script)
+{
+	struct error err;
+	struct profile_poll poll;
+	struct profile_options options = {.max_paths = take(script) % 8};
+	if (script->polls++ >= MAX_POLLS ||
+	    (!script->reader &&
+	     !profile_reader_open(script->builder->directory, &options, &script->reader, &err)))
+		return;
+	if (profile_reader_poll(script->reader, 0, &poll, &err))
+		profile_reader_save(script->reader, &err);
+	profile_destroy(profile_reader_snapshot(script->reader));
+}
+
+/* Returns false at the step that ends the run. */
+static bool record_step(struct script *script)
+{
+	struct builder *builder = script->builder;
+	uint8_t step = take(script);
+	builder->ticks += step;
+	switch (step % 16) {
+	case 0:
+		return step != 0;
+	case 1:
+		script->lane = &builder->lanes[take(script) % BUILT_LANES];
+		break;
+	case 2:
+		builder_begin_thread(builder, script->lane);
+		break;
+	case 3:
+	case 4:
+		write_note(script);
+		break;
+	case 5:
+		write_record(script);
+		break;
+	case 6:
+		write_counts(script);
+		break;
+	case 7:
+		if (step < 0x20 && script->chunk_steps++ < MAX_CHUNK_STEPS)
+			builder_begin_chunk(builder, script->lane);
+		else if (step >= 0xe0)
+			poll_and_save(script);
+		break;
+	case 8:
+	case 9:
+	case 10:
+		builder_exit(builder, script->lane);
+		break;
+	default:
+		if (script->lane->depth < BUILT_MAX_DEPTH)
+			builder_enter(builder, script->lane, EVENT_FIRST_ID + step / 16 % IDS);
+	}
+	return true;
+}
+
+/* Changes the numbers inside the summary, and gives it a checksum that fits. */
+static void forge_summary(struct script *script, const char *path)
+{
+	static char file[1 << 16], numbers[1 << 16];
+	struct summary_header header;
+	long length = file_read_start(path, file, sizeof(file));
+	if (length <= (long)sizeof(header))
+		return;
+	char *frame = file + sizeof(header);
+	size_t count = ZSTD_decompress(numbers, sizeof(numbers), frame, length - sizeof(header));
+	if (ZSTD_isError(count) || !count)
+		return;
+	size_t at = take(script) << 8;
+	at = (at | take(script)) % count;
+	numbers[at] = (char)take(script);
+	size_t size = ZSTD_compress(frame, sizeof(file) - sizeof(header), numbers, count, 1);
+	if (ZSTD_isError(size))
+		return;
+	header =
+	        (struct summary_header){SUMMARY_MAGIC, FORMAT_VERSION, checksum_of(frame, size, 0)};
+	memcpy(file, &header, sizeof(header));
+	remove(path);
+	file_append(path, file, sizeof(header) + size);
+}
+
+static char *pick_file(struct script *script, unsigned which)
+{
+	const struct builder *builder = script->builder;
+	if (which == 0)
+		return xasprintf("%s/" SUMMARY_FILE, builder->directory);
+	if (which == 1)
+		return xasprintf("%s/%s" LAUNCH_SUFFIX, builder->directory, builder->launch.id);
+	return xasprintf("%s%s", builder->stem, which == 2 ? ".0" CHUNKS_SUFFIX : IMAGE_SUFFIX);
+}
+
+static void damage_step(struct script *script)
+{
+	unsigned step = take(script), which = step % 6;
+	CLEANUP(free_cleanup) char *path = pick_file(script, which);
+	if (which == 0 && step > 0x20) {
+		forge_summary(script, path);
+		return;
+	}
+	CLEANUP(fd_cleanup) int fd = open(path, O_RDWR);
+	off_t offset = take(script) * 4;
+	if (which == 1 && step & 0x40)
+		offset += LAUNCH_RECORDS_OFFSET;
+	if (which == 5)
+		offset += 2 * CACHE_LINE + BUILT_CATALOG_BYTES +
+		          take(script) % BUILT_LANES * BUILT_LANE_BYTES;
+	uint64_t number = take_number(script);
+	if (step >= 0xf8)
+		remove(path);
+	else if (step >= 0xf0 ? ftruncate(fd, offset)
+	                      : pwrite(fd, &number, step & 0x20 ? 8 : 4, offset) < 0)
+		assert(fd < 0);
+}
+
+static bool hear_call(void *context, const struct profile *profile, const struct replay_call *call)
+{
+	unsigned *left = context;
+	assert(call->thread < profile->thread_count && call->node < profile->node_count);
+	assert(call->function < profile->function_count);
+	return --*left;
+}
+
+static bool hear_note(void *context, const struct profile *profile, const struct replay_note *note)
+{
+	(void)context;
+	assert(note->thread < profile->thread_count && note->node < profile->node_count);
+	struct profile_address address;
+	if (note->word_count)
+		profile_address(profile, note->process, note->words[note->word_count - 1],
+		                &address);
+	return true;
+}
+
+static void check(const struct profile *profile)
+{
+	for (size_t i = 1; i < profile->node_count; i++)
+		assert(profile->nodes[i].parent < i &&
+		       profile->nodes[i].function < profile->function_count);
+	for (size_t i = 0; i < profile->edge_count; i++)
+		assert(profile->edges[i].caller < profile->function_count &&
+		       profile->edges[i].callee < profile->function_count);
+	for (size_t i = 0; i < profile->function_count; i++) {
+		assert(profile->functions[i].module < profile->module_count);
+		histogram_percentile(&profile->functions[i].durations, 50);
+	}
+	for (size_t i = 0; i < profile->thread_count; i++) {
+		const struct profile_thread *thread = &profile->threads[i];
+		assert(thread->process < profile->process_count &&
+		       thread->open_node < profile->node_count);
+		for (size_t j = 0; j < thread->function_count; j++)
+			assert(thread->functions[j].function < profile->function_count);
+	}
+	for (size_t i = 0; i < profile->call_site_count; i++)
+		assert(profile->call_sites[i].callee < profile->function_count);
+	assert(profile->complete || profile->warning_count);
+	struct error err;
+	profile_require_calls(profile, &err);
+}
+
+static void read_profile(const char *directory, uint8_t choices, uint8_t amount)
+{
+	static const char *const hidden[] = {"0x3"};
+	struct profile_options options = {
+	        .raw = choices & 1,
+	        .hide = {hidden, choices >> 1 & 1},
+	        .thread_nodes = choices & 4,
+	        .thread = (choices & 0x18) == 0x08 ? "t1,2" : NULL,
+	        .from_ns = (choices & 0x18) == 0x10 ? amount * 8 : 0,
+	        .to_ns = (choices & 0x19) == 0x10 ? amount * 16 : 0,
+	        .max_paths = choices & 0x20 ? amount % 8 : 0,
+	};
+	unsigned left = amount;
+	struct replay_listener listener = {.context = &left,
+	                                   .time_ordered = choices & 0x80,
+	                                   .enter = hear_call,
+	                                   .leave = hear_call,
+	                                   .note = hear_note};
+	struct error err;
+	CLEANUP(profile_cleanup) struct profile *profile = NULL;
+	if (profile_load(directory, &options, choices & 0x40 ? &listener : NULL, &profile, &err))
+		check(profile);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct script script = {.next = data, .end = data + size};
+	uint8_t run = take(&script), choices = take(&script), amount = take(&script);
+	CLEANUP(builder_cleanup)
+	struct builder *builder = builder_create(IDS, run & 1 ? SETTING_CALL_SITES : 0,
+	                                         run & 2 ? "only 0x4\n0x5\n" : "");
+	builder->costs = (struct calibration_note){run * COST_SCALE / 4, run};
+	script.builder = builder;
+	script.lane = &builder->lanes[0];
+	while (record_step(&script))
+		continue;
+	if (run & 4)
+		builder_end(builder, run >> 3 & 3);
+	if (run & 4 && run & 0x20)
+		builder_seal(builder);
+	if (run & 0x40)
+		poll_and_save(&script);
+	while (script.next < script.end)
+		damage_step(&script);
+	if (run & 0x80)
+		poll_and_save(&script);
+	profile_reader_close(script.reader);
+	read_profile(builder->directory, choices, amount);
+	return 0;
+}
