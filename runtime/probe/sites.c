@@ -98,7 +98,8 @@ static bool describe_probe(struct site *site, const struct module *module,
 	if (!(site->function = function_get(address, function_module, module)))
 		return false;
 	site->id = site->function->id;
-	const void *code = module ? unwind_table_function(module->unwind_table, site->address) : NULL;
+	const void *code =
+	        module ? unwind_table_function(module->unwind_table, site->address) : NULL;
 	site->in_other_code = code && code != address;
 	if (process.flags & SETTING_LEAN) {
 		site->host = function_holding(module, site->address);

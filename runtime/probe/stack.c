@@ -37,12 +37,14 @@ static uintptr_t measure_reach(uintptr_t stack, const void *return_address, uint
 	return 0;
 }
 
-/* In a coroutine, clang passes a return address that is no longer on the stack. A probe in another
- * function's code needs no search beyond the open frames, so that one cannot run off a fiber's. */
+/* In a coroutine, clang passes a return address that is no longer on the stack. For a probe in
+ * another function's code the search stops at the nearest open frame, so that it cannot run off the
+ * stack. */
 static uintptr_t most_reach(uint32_t depth, const struct site *site, uintptr_t stack)
 {
-	if (depth && site->in_other_code && self.frames[1].stack - stack < MAX_FRAME_BYTES)
-		return self.frames[1].stack - stack;
+	for (; depth && site->in_other_code; depth--)
+		if (self.frames[depth].stack - stack < MAX_FRAME_BYTES)
+			return self.frames[depth].stack - stack;
 	return MAX_FRAME_BYTES;
 }
 
@@ -103,7 +105,8 @@ uint32_t depth_at_entry(uint32_t depth, struct site *site, uintptr_t stack,
 	if (!is_stub && (depth || !site->measured)) {
 		/* The search reads variables that the function has not set yet. */
 		valgrind_ask(VALGRIND_MUTE_ERRORS, 1, 0);
-		uintptr_t reach = measure_reach(stack, return_address, most_reach(depth, site, stack));
+		uintptr_t reach =
+		        measure_reach(stack, return_address, most_reach(depth, site, stack));
 		valgrind_ask(VALGRIND_MUTE_ERRORS, -1, 0);
 		uintptr_t frame_bytes = cpu_least_frame_bytes(site->address);
 		site->measured_reach =
