@@ -9,6 +9,7 @@
 struct frame {
 	bool watched; /* A selected function's call that began in view. */
 	struct call_parts parts;
+	uint64_t callees_off_cpu_ns;
 	char *tag;
 	char *inner_tag; /* Serves the frame only if it is the one tag inside it. */
 	size_t inner_tags;
@@ -109,7 +110,7 @@ void slow_calls_cleanup(struct slow_calls **pointer)
 
 static unsigned hash_pair(uint64_t a, uint64_t b)
 {
-return (a << 32 ^ b) * 0x9E3779B97F4A7C15U >> 32;
+	return (a << 32 ^ b) * 0x9E3779B97F4A7C15U >> 32;
 }
 
 static struct part_statistics *find_statistics(const struct slow_calls *search, struct part_key key)
@@ -196,16 +197,22 @@ static const char *tag_of(const struct slow_calls *search, const struct frame *f
 	return frame->tagged_level ? search->frames.items[frame->tagged_level - 1].tag : NULL;
 }
 
+static uint64_t on_clock(const struct slow_calls *search, uint64_t ns, uint64_t off_cpu_ns)
+{
+	return search->cpu_time ? ns - MIN(ns, off_cpu_ns) : ns;
+}
+
 static void consider(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
 {
-	add_part(&frame->parts, OWN_TIME, 0, call->exclusive_ns);
+	uint64_t rank_ns = on_clock(search, call->duration_ns, call->off_cpu_ns);
+	uint64_t own_off_cpu_ns =
+	        call->off_cpu_ns - MIN(call->off_cpu_ns, frame->callees_off_cpu_ns);
+	add_part(&frame->parts, OWN_TIME, 0, on_clock(search, call->exclusive_ns, own_off_cpu_ns));
 	for (size_t i = 0; i < frame->parts.count; i++)
 		count_part(search, call->function, frame->parts.items[i]);
-	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, call->duration_ns});
+	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, rank_ns});
 	search->seen++;
 
-	uint64_t rank_ns = call->duration_ns -
-	                   (search->cpu_time ? MIN(call->off_cpu_ns, call->duration_ns) : 0);
 	if (search->threshold_ns && rank_ns <= search->threshold_ns)
 		return;
 	const char *tag = tag_of(search, frame);
@@ -226,14 +233,16 @@ static void park(struct slow_calls *search, struct frame *frame, const struct re
 	struct parked_frame *parked = xcalloc(1, sizeof(*parked));
 	*parked = (struct parked_frame){.key = {call->node, call->first_start_ns}, .frame = *frame};
 	*frame = (struct frame){0};
-	HASH_ADD_BYHASHVALUE(hh, search->parked, key, sizeof(parked->key), hash_pair(parked->key[0], parked->key[1]), parked);
+	HASH_ADD_BYHASHVALUE(hh, search->parked, key, sizeof(parked->key),
+	                     hash_pair(parked->key[0], parked->key[1]), parked);
 }
 
 static void unpark(struct slow_calls *search, struct frame *frame, const struct replay_call *call)
 {
 	const uint64_t key[] = {call->node, call->first_start_ns};
 	struct parked_frame *parked;
-	HASH_FIND_BYHASHVALUE(hh, search->parked, key, sizeof(key), hash_pair(key[0], key[1]), parked);
+	HASH_FIND_BYHASHVALUE(hh, search->parked, key, sizeof(key), hash_pair(key[0], key[1]),
+	                      parked);
 	if (!parked)
 		return;
 	HASH_DEL(search->parked, parked);
@@ -275,8 +284,10 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	if (frame->watched)
 		consider(search, frame, call);
 	if (search->frames.count) {
+		frame[-1].callees_off_cpu_ns += call->off_cpu_ns;
 		if (frame[-1].watched)
-			add_part(&frame[-1].parts, call->function, 1, call->duration_ns);
+			add_part(&frame[-1].parts, call->function, 1,
+			         on_clock(search, call->duration_ns, call->off_cpu_ns));
 		pass_tags_up(frame, frame - 1);
 	}
 	clear_frame(frame);

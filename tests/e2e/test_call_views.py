@@ -85,6 +85,14 @@ def test_slowest_finds_the_request_and_the_cause(box, profile):
     assert re.search(r'slowest 5 of 30 calls\n\n 1\. .* handle  "request 7"', text)
 
 
+def test_slowest_by_cpu_time_leaves_out_the_sleep(box, profile):
+    calls = box.json("slowest", "-f", "handle", "--time", "cpu", profile)["calls"]
+    on_cpu = [call["duration_ns"] - call["off_cpu_ns"] for call in calls]
+    assert on_cpu == sorted(on_cpu, reverse=True)
+    for call, ns in zip(calls, on_cpu):
+        assert sum(callee["inclusive_ns"] for callee in call["callees"]) < ns + 1_000_000
+
+
 def test_slowest_borrows_only_a_tag_that_is_unambiguous(box, profile):
     assert box.json("slowest", "-f", "load", profile)["calls"][0]["tag"] == "request 7"
     assert box.json("slowest", "-f", "main", profile)["calls"][0]["tag"] is None
