@@ -2,7 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
-#define PRINTF_LIKE(at) __attribute__((format(printf, at, at + 1)))
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 
 struct error {
 	char message[1024];

@@ -23,7 +23,7 @@ static unsigned payload_words(const struct event *event)
 static void open_frames(uint64_t cursor, const struct event *event)
 {
 	struct frame *above = &self.frames[cursor_depth(cursor) + 1];
-	for (int32_t i = 0; i < event->depth_change; i++)
+	for (int32_t i = 0; event->frames && i < event->depth_change; i++)
 		above[i] = event->frames[i];
 }
 

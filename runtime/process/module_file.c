@@ -9,9 +9,9 @@
 
 static uintptr_t parse_hex(const char **text)
 {
+	static const char digits[] = "0123456789abcdef";
 	uintptr_t value = 0;
-	for (const char *digit, *digits = "0123456789abcdef";
-	     **text && (digit = strchr(digits, **text)); ++*text)
+	for (const char *digit; **text && (digit = strchr(digits, **text)); ++*text)
 		value = value * 16 + (digit - digits);
 	return value;
 }
@@ -20,10 +20,15 @@ static uintptr_t parse_hex(const char **text)
 static bool path_from_line(const char *line, uintptr_t address, struct path *path)
 {
 	uintptr_t start = parse_hex(&line);
-	line++;
-	if (address < start || address >= parse_hex(&line) || !(line = strchr(line, '/')))
+	if (*line++ != '-' || address < start || address >= parse_hex(&line) ||
+	    !(line = strchr(line, '/')))
 		return false;
-	path_set(path, line, NULL);
+	path_set(path, NULL);
+	while (*line) {
+		bool is_newline = strncmp(line, "\\012", 4) == 0;
+		path_add(path, (char[]){is_newline ? '\n' : *line, '\0'}, NULL);
+		line += is_newline ? 4 : 1;
+	}
 	static const char deleted[] = " (deleted)";
 	size_t kept = path->length - (sizeof(deleted) - 1);
 	if (path->length >= sizeof(deleted) && strcmp(path->text + kept, deleted) == 0)

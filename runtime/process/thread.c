@@ -50,7 +50,7 @@ void threads_watch_ends(void)
 static void grow_frames(void *argument)
 {
 	struct recorder *recorder = self.recorder;
-	size_t capacity = recorder->frames ? 2 * *(size_t *)argument : FIRST_FRAME_CAPACITY;
+	size_t capacity = recorder->frame_capacity ? 2 * *(size_t *)argument : FIRST_FRAME_CAPACITY;
 	struct frame *frames = memory_map(-1, 0, capacity * sizeof(*frames));
 	if (!frames)
 		return;
