@@ -22,6 +22,11 @@
 /* How soon a process that has gone quiet is checked on. */
 #define CHECK_AFTER_NS (20 * MILLISECOND_NS)
 
+enum {
+	/* Questions to the kernel about idle threads and processes. Rings fill meanwhile. */
+	CHECKS_PER_ROUND = 16
+};
+
 struct followed_image {
 	struct mapped_image *mapped;
 	pid_t pid;
@@ -52,6 +57,7 @@ struct collector {
 	/* Of the current round. */
 	struct followed_image *current;
 	uint64_t most_words; /* That a lane has gained. */
+	unsigned checks;
 	bool behind, new_names, sealed_one;
 };
 
@@ -124,7 +130,7 @@ static void visit_lane(struct collector *collector, struct watched_lane *watched
 		watched->length = length;
 		watched->idle_since_ns = image->active_ns = collector->active_ns = now;
 		watched->next_sample_ns = now + CHECK_AFTER_NS;
-	} else if (now >= watched->next_sample_ns) {
+	} else if (now >= watched->next_sample_ns && collector->checks++ < CHECKS_PER_ROUND) {
 		sample_cpu_time(collector, lane);
 		watched->next_sample_ns = next_look(now, watched->idle_since_ns);
 	}
@@ -175,7 +181,7 @@ static void visit_image(void *context)
 
 	uint64_t now = collector->now_ns;
 	if (now - image->active_ns < CHECK_AFTER_NS || now < image->next_check_ns ||
-	    image->mapped == collector->program_image)
+	    image->mapped == collector->program_image || collector->checks++ >= CHECKS_PER_ROUND)
 		return;
 	/* Sealing is slow, and rings fill meanwhile. */
 	if (collector->sealed_one) {
@@ -227,7 +233,7 @@ static uint64_t make_round(void *context)
 	struct collector *collector = context;
 	uint64_t previous_ns = collector->now_ns;
 	collector->now_ns = clock_ns(CLOCK_MONOTONIC);
-	collector->most_words = 0;
+	collector->most_words = collector->checks = 0;
 	collector->behind = collector->new_names = collector->sealed_one = false;
 
 	find_images(collector);

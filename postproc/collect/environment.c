@@ -87,7 +87,9 @@ char **environment_make(const char *profile, const struct launch *launch)
 {
 	variable_list variables = {0};
 	for (char **entry = environ; *entry; entry++)
-		*ARRAY_PUSH(variables) = xstrdup(*entry);
+		/* The launch holds the options, as our flags have amended them. */
+		if (strncmp(*entry, OPTIONS_VARIABLE "=", sizeof(OPTIONS_VARIABLE)) != 0)
+			*ARRAY_PUSH(variables) = xstrdup(*entry);
 	set_variable(&variables, OUTPUT_VARIABLE, profile);
 	set_variable(&variables, LAUNCH_VARIABLE, launch->id);
 	for (size_t i = 0; i < COUNT_OF(preloads); i++)

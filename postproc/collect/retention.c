@@ -16,7 +16,8 @@ struct closed_file {
 };
 
 struct sweep {
-	const struct launch *launch;
+	const char *launch_id;
+	uint64_t keep_bytes;
 	ARRAY(struct closed_file) files;
 	/* What close_files() works on. */
 	const struct listed_image *listed;
@@ -36,7 +37,7 @@ static void close_files(void *context)
 	struct sweep *sweep = context;
 	image_refresh(sweep->image);
 	const struct process_record *process = image_process(sweep->image);
-	if (!process || strncmp(process->launch, sweep->launch->id, ID_BYTES) != 0)
+	if (!process || strncmp(process->launch, sweep->launch_id, ID_BYTES) != 0)
 		return;
 	struct image_header *header = sweep->image->header;
 	uint64_t open_segment = header->sealed ? UINT64_MAX : ++header->segment;
@@ -110,7 +111,7 @@ static uint64_t drop_oldest(struct sweep *sweep, const struct profile_reader *re
 	if (!sweep->files.count)
 		return 0;
 	qsort(sweep->files.items, sweep->files.count, sizeof(struct closed_file), newest_first);
-	uint64_t to_keep = sweep->launch->record->settings.keep_bytes, dropped = 0;
+	uint64_t to_keep = sweep->keep_bytes, dropped = 0;
 	for (size_t i = 0; i < sweep->files.count; i++) {
 		const struct closed_file *file = &sweep->files.items[i];
 		uint64_t size = file->facts.st_size, spared = to_keep < size ? to_keep : size;
@@ -122,20 +123,11 @@ static uint64_t drop_oldest(struct sweep *sweep, const struct profile_reader *re
 	return dropped;
 }
 
-/* A drainer counts its bytes only after writing them, and not those that it had to write twice. */
-static void uncount_bytes(struct launch_page *page, uint64_t bytes)
-{
-	uint64_t stored = page->stored_bytes;
-	while (!atomic_compare_exchange_weak(&page->stored_bytes, &stored,
-	                                     stored > bytes ? stored - bytes : 0))
-		continue;
-}
-
-void drop_summarized_events(const char *profile, const struct launch *launch,
-                            const struct profile_reader *reader, bool last)
+uint64_t drop_summarized_events(const char *profile, const char *launch_id, uint64_t keep_bytes,
+                                const struct profile_reader *reader, bool last)
 {
 	struct trace_listing listing = {0};
-	struct sweep sweep = {.launch = launch};
+	struct sweep sweep = {.launch_id = launch_id, .keep_bytes = keep_bytes};
 	trace_list(profile, &listing, &(struct error){0});
 	for (size_t i = 0; i < listing.images.count; i++) {
 		sweep.listed = &listing.images.items[i];
@@ -145,7 +137,8 @@ void drop_summarized_events(const char *profile, const struct launch *launch,
 			image_close(sweep.image);
 		}
 	}
-	uncount_bytes(launch->page, drop_oldest(&sweep, reader, last));
+	uint64_t dropped = drop_oldest(&sweep, reader, last);
 	free(sweep.files.items);
 	trace_listing_clear(&listing);
+	return dropped;
 }

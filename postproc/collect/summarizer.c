@@ -1,6 +1,7 @@
 /* Feeds the incremental replay and saves its summary, taking turns with other collectors. */
 #include "collect/summarizer.h"
 
+#include "collect/fault_guard.h"
 #include "collect/profile_lock.h"
 #include "collect/retention.h"
 #include "collect/worker.h"
@@ -17,6 +18,9 @@
 struct summarizer {
 	const char *profile;
 	const struct launch *launch;
+	struct settings settings;
+	uint64_t freed_bytes;  /* Not yet taken off the launch's count. */
+	uint64_t stored_bytes; /* That count. */
 	struct worker worker;
 	struct profile_reader *reader;
 	struct stat summary; /* The file that the reader started from or saved; zero for none. */
@@ -45,8 +49,7 @@ static bool start_from_newest(struct summarizer *summarizer, struct error *err)
 	summarizer->shared |= summarizer->reader != NULL;
 	profile_reader_close(TAKE(summarizer->reader));
 	summarizer->summary = newest;
-	struct profile_options options = {.max_paths =
-	                                          summarizer->launch->record->settings.max_paths};
+	struct profile_options options = {.max_paths = summarizer->settings.max_paths};
 	return profile_reader_open(summarizer->profile, &options, &summarizer->reader, err);
 }
 
@@ -60,6 +63,18 @@ static bool replay(struct summarizer *summarizer, uint64_t budget_ns, struct pro
 	return true;
 }
 
+/* Stops at zero: a drainer does not count the bytes that it had to write twice. */
+static void update_stored_bytes(void *context)
+{
+	struct summarizer *summarizer = context;
+	_Atomic uint64_t *count = &summarizer->launch->page->stored_bytes;
+	uint64_t stored = *count, freed = summarizer->freed_bytes;
+	do
+		summarizer->stored_bytes = stored > freed ? stored - freed : 0;
+	while (freed && !atomic_compare_exchange_weak(count, &stored, summarizer->stored_bytes));
+	summarizer->freed_bytes = 0;
+}
+
 static bool save(struct summarizer *summarizer, bool last, struct error *err)
 {
 	if (summarizer->unsaved || last) {
@@ -68,7 +83,10 @@ static bool save(struct summarizer *summarizer, bool last, struct error *err)
 		summarizer->summary = summary_on_disk(summarizer);
 		summarizer->unsaved = false;
 	}
-	drop_summarized_events(summarizer->profile, summarizer->launch, summarizer->reader, last);
+	summarizer->freed_bytes +=
+	        drop_summarized_events(summarizer->profile, summarizer->launch->id,
+	                               summarizer->settings.keep_bytes, summarizer->reader, last);
+	run_guarded(update_stored_bytes, summarizer);
 	return true;
 }
 
@@ -78,10 +96,10 @@ static uint64_t make_round(void *context)
 	struct summarizer *summarizer = context;
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
 	/* A small --max-size is kept to by saving early. */
-	const struct launch *launch = summarizer->launch;
-	uint64_t kept = launch->record->settings.keep_bytes;
+	run_guarded(update_stored_bytes, summarizer);
+	uint64_t kept = summarizer->settings.keep_bytes;
 	bool due = start >= summarizer->next_save_ns ||
-	           launch->page->stored_bytes > kept + (launch->page->max_bytes - kept) / 4;
+	           summarizer->stored_bytes > kept + (summarizer->settings.max_bytes - kept) / 4;
 	/* What we replayed between saves would be thrown away at the other collector's next. */
 	if (summarizer->shared && !due)
 		return POLL_EVERY_NS;
@@ -107,6 +125,7 @@ struct summarizer *summarizer_start(const char *profile, const struct launch *la
 	*summarizer = (struct summarizer){
 	        .profile = profile,
 	        .launch = launch,
+	        .settings = launch->record->settings,
 	        .save_every_ns = FIRST_SAVE_NS,
 	        .next_save_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_SAVE_NS,
 	};

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import stepping
-from stepping import assert_matches_tally, disk_bytes, start
+from stepping import assert_matches_tally, start
 from support import Box, need, wait_until
 
 NOBODY = 65534
@@ -228,15 +228,16 @@ def test_reports_while_a_summary_replaces_the_events(box, steps, flags):
     assert_matches_tally(box, box.report(run.profile))
 
 
-def test_collector_survives_a_truncated_ring(box, steps):
-    with start(box, steps, "calls 500000 meet 1") as run:
+@pytest.mark.parametrize("flags", [[], ["--summary"]], ids=["events", "summary"])
+@pytest.mark.parametrize("suffix", ["image", "launch"])
+def test_collector_survives_a_truncated_mapping(box, steps, flags, suffix):
+    with start(box, steps, "calls 500000 meet 1", *flags) as run:
         program = run.arrive()
-        for image in run.profile.glob("*.image"):
-            os.truncate(image, 0)
+        os.truncate(next(run.profile.glob(f"*.{suffix}")), 0)
+        time.sleep(0.2)
         os.kill(program, signal.SIGKILL)
-        run.finish(137)
-    assert disk_bytes(run.profile) > 0
-    assert not box.report(run.profile)["complete"]
+        assert "incomplete" in run.finish(137)[1]
+    assert suffix in box.instprof("report", run.profile, status=None).stderr
 
 
 def test_fifty_runs_at_once(box, steps, launcher):

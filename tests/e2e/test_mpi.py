@@ -146,7 +146,7 @@ def assert_stands_alone(box, profile, calls):
 
 
 def test_rings_in_local_storage(box, steps, launcher):
-    script = "calls 300000 thread 7 meet 1 calls 2"
+    script = "calls 300000 thread 7 meet 1 at-end 2"
     with start(box, steps, script, "--ring-dir=rings", launcher=launcher) as run:
         with open(f"/proc/{run.arrive()}/maps") as maps:
             mapped = [line.split()[-1] for line in maps if ".image" in line]

@@ -111,6 +111,13 @@ def test_force_spares_a_live_profile(box, steps):
     assert box.report(run.profile).calls("leaf") == 5
 
 
+def test_flags_follow_the_options_variable(box, steps):
+    profile = box.record(steps, "thread", 2, flags=["--exclude=thread"],
+                         env={"INSTPROF_OPTIONS": "--off --exclude 'leaf'"})
+    report = box.report(profile)
+    assert [report.calls(name) for name in ("calls", "thread", "leaf")] == [1, 0, 0]
+
+
 def test_output_variable_adds_to_one_profile(box, steps):
     for _ in range(2):
         box.instprof("record", steps, "calls", 2, env={"INSTPROF_OUTPUT": "shared"})
@@ -297,6 +304,22 @@ def test_keep_holds_the_newest_events(box, steps):
     assert box.report(profile).calls("leaf") == 8_000_000
     assert 0 < sum(f.stat().st_size for f in profile.glob("*.chunks")) <= 2 * 256 * 1024
     assert "raise_signal" in box.instprof("replay", "-f", "raise_signal", profile).stdout
+
+
+def test_summary_stays_small_under_random_recursion(box):
+    program = box.compile("""#include <stdlib.h>
+        void a(int), b(int);
+        void a(int depth) { if (depth) (rand() & 64 ? a : b)(depth - 1); }
+        void b(int depth) { if (depth) (rand() & 64 ? a : b)(depth - 1); }
+        int main(int argc, char **argv) { for (int i = atoi(argv[1]); i--;) a(39); }""")
+    sizes = []
+    for rounds in 2000, 20_000:
+        profile = box.record(program, rounds, flags=["--summary", "--max-paths", 1000])
+        report = box.report(profile)
+        assert report.calls("a") + report.calls("b") == 40 * rounds
+        assert report.edge("main", "a") == rounds
+        sizes.append(disk_bytes(profile) - disk_bytes(profile / "symbols"))
+    assert sizes[1] < 1.5 * sizes[0]
 
 
 def test_summaries_can_be_appended(box, steps):

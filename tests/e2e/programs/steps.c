@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t signals_seen;
+static long last_calls;
 static pthread_barrier_t all_started;
 
 static void check(int ok, const char *what)
@@ -140,6 +141,17 @@ static void end_with(long status)
 	exit(status);
 }
 
+static void call_at_end(long count)
+{
+	last_calls = count;
+}
+
+__attribute__((destructor)) static void make_last_calls(void)
+{
+	if (last_calls)
+		calls(last_calls);
+}
+
 static void raise_signal(long number)
 {
 	raise(number);
@@ -192,6 +204,7 @@ static const struct {
         {"file-size", limit_file_size},
         {"user", become_user},
         {"exit", end_with},
+        {"at-end", call_at_end},
         {"raise", raise_signal},
         {"race", race},
         {NULL, NULL},
