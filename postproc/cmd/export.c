@@ -132,6 +132,7 @@ static bool run_export(struct invocation *inv, struct error *err)
 	        .depth = inv->depth,
 	        .from_ns = inv->from_ns,
 	        .to_ns = inv->to_ns,
+	        .partial = inv->threads.count || inv->from_ns || inv->to_ns != UINT64_MAX,
 	        .limit = option_given(inv, "limit") ? command_limit(inv, 0) : 0,
 	        .min_time_ns = option_duration(inv, "min-time", 0),
 	        .cpu_time = inv->cpu_time,

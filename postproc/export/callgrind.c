@@ -54,19 +54,22 @@ static void put_function(struct callgrind *writer, uint32_t id, bool called)
 	const char *object = function->module < profile->module_count
 	                             ? profile->modules[function->module].path
 	                             : "";
+	/* callgrind_annotate cuts its working directory off a caller's file but not off a callee's,
+	 * and then sees two functions. A doubled slash hides the directory from it. */
+	const char *file = function->file && *function->file ? function->file : "???";
 	const struct {
-		const char *key, *text;
+		const char *key, *lead, *text;
 	} lines[] = {
-	        {called ? "cob" : "ob", *object ? object : "???"},
-	        {called ? "cfi" : "fl", function->file && *function->file ? function->file : "???"},
-	        {called ? "cfn" : "fn", writer->names.of[id]},
+	        {called ? "cob" : "ob", "", *object ? object : "???"},
+	        {called ? "cfi" : "fl", *file == '/' ? "/" : "", file},
+	        {called ? "cfn" : "fn", "", writer->names.of[id]},
 	};
 	for (size_t i = 0; i < COUNT_OF(lines); i++) {
 		if (writer->introduced[id])
 			fprintf(writer->job->out, "%s=(%u)\n", lines[i].key, id + 1);
 		else
-			text_line(writer->job->out, "%s=(%u) %s", lines[i].key, id + 1,
-			          lines[i].text);
+			text_line(writer->job->out, "%s=(%u) %s%s", lines[i].key, id + 1,
+			          lines[i].lead, lines[i].text);
 	}
 	writer->introduced[id] = true;
 }

@@ -17,6 +17,8 @@ struct export_job {
 	size_t depth;                      /* SIZE_MAX for all. */
 	size_t limit;                      /* 0 for the format's default, SIZE_MAX for all. */
 	uint64_t from_ns, to_ns;           /* Applied by load(). UINT64_MAX is no end. */
+	bool partial; /* --thread, --from or --to keeps some of a process's events from the replay.
+	               */
 	uint64_t min_time_ns;
 	bool cpu_time, without_source;
 

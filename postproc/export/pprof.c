@@ -8,6 +8,7 @@
 #include "export/protobuf.h"
 #include "export/stacks.h"
 #include "text/safe.h"
+#include "text/terminal.h"
 #include "util/cleanup.h"
 
 enum {
@@ -265,7 +266,11 @@ bool export_pprof(struct export_job *job, struct error *err)
 	/* A listener makes the replay serial and needs events, so only a heap profile gets one. */
 	CLEANUP(analysis_cleanup) struct analysis *analysis = analysis_create(ANALYSIS_HEAP, NULL);
 	const struct heap_results *heap = NULL;
-	if (job->profile->with_heap && job->profile->has_events) {
+	bool with_heap = job->profile->with_heap && job->profile->has_events;
+	if (with_heap && job->partial) {
+		print_note("heap figures need every thread's whole run, so --thread, --from and "
+		           "--to leave them out");
+	} else if (with_heap) {
 		if (!job->load(job, &(struct export_load){.listener = analysis_listener(analysis)},
 		               err))
 			return false;

@@ -15,7 +15,9 @@ enum {
 struct source_lines {
 	bfd *file;
 	asymbol *query;
-	asymbol **symbols; /* Only of an object file, to relocate its debug information. */
+	/* Empty but in an object file, whose debug information needs relocating. Never NULL, since
+	 * libbfd then fails to decompress sections. */
+	asymbol **symbols;
 };
 
 /* libbfd 2.46 frees null pools, which crashes the older libiberty that its archive may be linked
@@ -54,11 +56,9 @@ struct source_lines *source_lines_open(const char *path)
 	struct source_lines *lines = xcalloc(1, sizeof(*lines));
 	*lines = (struct source_lines){file, query, NULL};
 	long size = file->flags & (EXEC_P | DYNAMIC) ? 0 : bfd_get_symtab_upper_bound(file);
-	if (size > 0) {
-		lines->symbols = xcalloc((size_t)size, 1);
-		if (bfd_canonicalize_symtab(file, lines->symbols) < 0)
-			free(TAKE(lines->symbols));
-	}
+	lines->symbols = xcalloc(size > 0 ? (size_t)size : sizeof(asymbol *), 1);
+	if (size > 0 && bfd_canonicalize_symtab(file, lines->symbols) < 0)
+		lines->symbols[0] = NULL;
 	return lines;
 }
 
