@@ -17,6 +17,7 @@ enum {
 	NOTE_COLUMNS = 180,
 	TITLE_COLUMNS = 100,
 	NAME_COLUMNS = 200,
+	LABELLED_PERCENT = 2, /* Narrower frames have no label. svg_controls.js agrees. */
 	MOST_ROWS = 400,
 	/* A frame must have this share of the whole, or the stricter one that keeps to the limit.
 	 */
@@ -25,7 +26,7 @@ enum {
 };
 
 struct box {
-	uint64_t total[2]; /* By enum flame_side, with the frames above it. */
+	uint64_t total[2]; /* By enum flame_side, with its callees. */
 	/* In a differential graph each frame takes the larger of its two weights, so that what
 	 * vanished has a place too. */
 	uint64_t width;
@@ -169,7 +170,8 @@ static void put_frame(FILE *out, const struct layout *layout, uint32_t frame, in
 	put_figures(out, layout, box);
 	fputs(")</title><rect width=\"100%\" height=\"100%\" fill=\"", out);
 	put_colour(out, layout->flame, name, box);
-	fputs("\"/><text x=\"4\" y=\"13\">", out);
+	fprintf(out, "\"/><text x=\"4\" y=\"13\"%s>",
+	        box->width * 100.0 < whole * LABELLED_PERCENT ? " display=\"none\"" : "");
 	put_xml(out, name, NAME_COLUMNS);
 	fputs("</text></svg>\n", out);
 }
@@ -228,14 +230,15 @@ void flame_write_svg(const struct flame *flame, FILE *out)
 	        "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\">\n"
 	        "<style>#title{font-size:16px;font-weight:bold} .note{fill:#616a7a} "
 	        "#search{fill:#6741d9} #search,#frames{cursor:pointer} #frames rect{stroke:#fff} "
-	        "#frames .found rect{fill:#c0aaff} .below{opacity:.5}</style>\n"
+	        "#frames text{pointer-events:none} .found rect{fill:#c0aaff} "
+	        ".caller{opacity:.5}</style>\n"
 	        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 	        WIDTH, height, WIDTH, height);
 	int top = put_heading(out, &layout);
 	fprintf(out, "<svg id=\"frames\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\">\n", MARGIN,
 	        top, WIDTH - 2 * MARGIN, graph_height);
 	for (size_t i = 0; i < layout.shown_count; i++)
-		put_frame(out, &layout, shown[i], (deepest - boxes[shown[i]].depth) * ROW_HEIGHT);
+		put_frame(out, &layout, shown[i], boxes[shown[i]].depth * ROW_HEIGHT);
 	fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 	        asset_text("svg_controls.js"));
 }

@@ -1,4 +1,6 @@
 /* Writes the page's functions, with their histograms, and the call graph's edges. */
+#include <math.h>
+
 #include "html/page.h"
 #include "report/functions.h"
 #include "util/cleanup.h"
@@ -9,15 +11,17 @@
 static void write_histogram(struct page *page, const struct histogram *histogram)
 {
 	json_begin_array(&page->json, "histogram");
-	uint32_t stride = histogram->length / MOST_BARS + 1;
+	/* Bars are equally wide on a logarithmic axis, as far as the buckets allow. */
+	double ratio = pow((histogram->max_ns + 1.0) / (histogram->min_ns + 1.0), 1.0 / MOST_BARS);
 	for (uint32_t at = 0; at < histogram->length;) {
-		uint32_t first = at;
-		uint64_t calls = 0;
-		for (; at < histogram->length && at < first + stride; at++)
-			calls += histogram->counts[at];
+		uint64_t calls = 0, start_ns = histogram_bucket_start(histogram->first + at),
+		         end_ns;
+		do {
+			calls += histogram->counts[at++];
+			end_ns = histogram_bucket_start(histogram->first + at);
+		} while (at < histogram->length && end_ns < start_ns * ratio);
 		if (calls)
-			PAGE_ROW(page, histogram_bucket_start(histogram->first + first),
-			         histogram_bucket_start(histogram->first + at), calls);
+			PAGE_ROW(page, start_ns, end_ns, calls);
 	}
 	json_end_array(&page->json);
 

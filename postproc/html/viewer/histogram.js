@@ -12,7 +12,7 @@ const LEAST_DECADES = 1;
 /** @param {import("viewer/data.js").Func} func It has timed calls. */
 export function histogram(func) {
   const bars = [...rows(func.histogram, 3)];
-  const log = (/** @type {number} */ ns) => Math.log10(Math.max(ns, 0.8));
+  const log = (/** @type {number} */ ns) => Math.log10(Math.max(ns, 0.7));
   const [low, high] = [log(bars[0][0]), log(bars[bars.length - 1][1])];
   const decades = Math.max(LEAST_DECADES, (high - low) * 1.1);
   const left = (low + high - decades) / 2;

@@ -17,9 +17,10 @@ export function functionColour(id) {
   if (greyed || state.matches?.has(id) === false) return state.dark ? "#343a46" : "#e1e4ea";
   if (id === state.selected) return state.dark ? "#7c5ce0" : "#c0aaff";
   const hash = hashes[id];
-  const hue = (profile.functions[id].kind === "zone" ? 125 : 6) + (hash % 42);
+  // Dark yellows look muddy, so the dark theme stops at orange.
+  const hue = (profile.functions[id].kind === "zone" ? 125 : 6) + (hash % (state.dark ? 28 : 42));
   const shade = (hash >> 8) % 9;
-  return state.dark ? `hsl(${hue} 58% ${31 + shade}%)` : `hsl(${hue} 92% ${68 + shade}%)`;
+  return state.dark ? `hsl(${hue} 68% ${34 + shade}%)` : `hsl(${hue} 92% ${68 + shade}%)`;
 }
 
 /** The stylesheet's colours for the current theme. */

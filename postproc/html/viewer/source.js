@@ -17,7 +17,7 @@ export function source(id) {
   if (!profile.source) return [note("Source was left out with --no-source.")];
   if (!func.file) return [note("No line information: build with -g.")];
   const excerpt = profile.source[id];
-  if (!excerpt) return [note("Its source could not be read, or was left out to save space.")];
+  if (!excerpt) return [note("Not in this page: the file was unreadable, or space ran out.")];
 
   const sites = group(rows(excerpt.sites, 3), ([line]) => line);
   const lines = excerpt.lines.map((text, index) => {

@@ -166,10 +166,11 @@ export class Surface {
    */
   text(text, x, y, width, colour) {
     const room = width - 2 * TEXT_MARGIN;
-    if (room < 18) return;
+    if (room < 20) return;
     const characters = [...text];
-    for (let full; text !== "…" && (full = this.context.measureText(text).width) > room; ) {
+    for (let full; (full = this.context.measureText(text).width) > room; ) {
       characters.length = Math.max(0, Math.floor((characters.length * room) / full) - 1);
+      if (characters.length < 2) return;
       text = `${characters.join("")}…`;
     }
     this.context.fillStyle = colour;

@@ -8,16 +8,22 @@
   });
   /** Positions are rounded percentages. */
   const ROUNDING = 1e-4;
+  const LABELLED_PERCENT = 2;
+
+  /** @type {(element: Element | null, shown: boolean) => void} */
+  const show = (element, shown) => element?.setAttribute("display", shown ? "inline" : "none");
 
   /** @param {(typeof frames)[0]} target */
   function zoom(target) {
     for (const { element, left, width, y } of frames) {
       const from = Math.max(left, target.left);
       const shared = Math.min(left + width, target.left + target.width) - from;
-      element.setAttribute("display", shared > ROUNDING ? "inline" : "none");
+      const percent = (100 * Math.max(0, shared)) / target.width;
+      show(element, shared > ROUNDING);
+      show(element.querySelector("text"), percent >= LABELLED_PERCENT);
       element.setAttribute("x", `${(100 * (from - target.left)) / target.width}%`);
-      element.setAttribute("width", `${(100 * Math.max(0, shared)) / target.width}%`);
-      element.classList.toggle("below", y > target.y);
+      element.setAttribute("width", `${percent}%`);
+      element.classList.toggle("caller", y < target.y);
     }
   }
 
