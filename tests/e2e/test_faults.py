@@ -65,7 +65,8 @@ def test_disk_fills_up(box, steps, launcher):
     fill = "(read line; cat /dev/zero >disk/filler 2>/dev/null; echo >&3; cat) <out 3>in &"
     program = f"{steps} calls 300000 meet 1 calls {MANY} thread 10 forks 2 exit 7"
     done = on_small_disk(box, "200m", f"""mkfifo in out; {fill}
-        {prefix_of(launcher, 'disk/p')} {program} >out <in; s=$?; wait; rm disk/filler; (exit $s)""")
+        {prefix_of(launcher, 'disk/p')} {program} >out <in; s=$?
+        wait; rm disk/filler; (exit $s)""")
     assert done.stdout == "done\n" and len(done.stderr.splitlines()) == 1, done.stderr
     report = box.report("saved/p")
     assert report.calls("leaf") >= 300_000

@@ -107,7 +107,8 @@ def test_mpich_launcher(box, steps, inside):
     ("OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", {"SLURM_PROCID": 9, "SLURM_STEP_ID": 0})])
 def test_variables_of_each_launcher(box, steps, rank, job, fixed):
     for number in range(4):
-        box.run(steps, "calls", 10 ** (number % 2), env={**fixed, job: number % 2, rank: number // 2})
+        variables = {**fixed, job: number % 2, rank: number // 2}
+        box.run(steps, "calls", 10 ** (number % 2), env=variables)
     assert runs_in(box) == ["1", "2"]
     assert [(ranks_of(r), r.calls("leaf")) for r in map(box.report, "12")] == [
         ([0, 1], 2), ([0, 1], 20)]
