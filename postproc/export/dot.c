@@ -111,14 +111,14 @@ static void write_heading(const struct export_job *job, size_t functions_left_ou
 	CLEANUP(free_cleanup) char *title = text_fit(command, TITLE_COLUMNS);
 	fputs("digraph profile {\n\tgraph [fontname=\"Helvetica\", labelloc=t, label=\"", job->out);
 	put_escaped(job->out, title);
-	if (functions_left_out || edges_left_out)
-		fprintf(job->out,
-		        "\\nLeft out: %zu function%s, and %zu edge%s between those shown. "
-		        "--limit 0 shows all.",
-		        functions_left_out, plural(functions_left_out), edges_left_out,
-		        plural(edges_left_out));
+	if (functions_left_out)
+		fprintf(job->out, "\\nLeft out: %zu function%s (--limit 0 shows all)",
+		        functions_left_out, plural(functions_left_out));
+	if (edges_left_out)
+		fprintf(job->out, "\\nLeft out: %zu light edge%s between those shown",
+		        edges_left_out, plural(edges_left_out));
 	if (!job->profile->complete)
-		fputs("\\nThe profile is incomplete: calls are missing.", job->out);
+		fputs("\\nThe profile is incomplete: calls are missing", job->out);
 	fputs("\"];\n"
 	      "\tnode [fontname=\"Helvetica\", fontsize=11, shape=box, style=\"filled,rounded\"];\n"
 	      "\tedge [fontname=\"Helvetica\", fontsize=10, color=\"gray35\"];\n",

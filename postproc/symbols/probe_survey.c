@@ -77,11 +77,12 @@ static void read_linkage(const struct binary *binary, struct probe_survey *surve
 	survey->by_clang = binary->by_clang;
 }
 
-/* The runtime calls the hooks itself, from the empty functions on which it measures their cost. */
+/* The runtime uses the hooks itself, to measure their cost. */
 static bool is_calibration(const struct binary_symbol *symbol)
 {
 	const char *name = symbol->elf.name;
-	return starts_with(name, "empty_with_") || starts_with(name, "cpu_empty_with_");
+	return starts_with(name, "calibrat") || starts_with(name, "empty_with_") ||
+	       starts_with(name, "cpu_empty_with_");
 }
 
 /* Code that the compiler or the linker made up is never probed. */

@@ -29,6 +29,12 @@ void __wrap_objalloc_free(void *pool)
 		__real_objalloc_free(pool);
 }
 
+/* For builds with LeakSanitizer: libbfd's DWARF reader leaks a few file names. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libbfd";
+}
+
 /* libbfd complains at length about debug information that it reads well enough. */
 static void ignore_complaint(const char *format, va_list arguments)
 {

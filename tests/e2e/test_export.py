@@ -338,3 +338,15 @@ def test_hostile_names_in_timelines(hostile, format):
         "slice join thread_track track on track_id = track.id join thread using (utid)")
     assert {name for name, _ in rows} == SHOWN
     assert {thread for _, thread in rows} == {'t"\\n\\x1b\ufffd'}
+
+
+@pytest.mark.parametrize("mode", ["--lean", "--summary"])
+def test_counts_survive_modes_that_keep_fewer_events(box, mode):
+    run = Run(box, box.compile(
+        "void f(void) {} int main(void) { for (int i = 0; i < 300000; i++) f(); }"), mode)
+    assert readers.pprof_top(box, run.export("pprof"), "calls")["f"][0] == 300000
+    assert readers.callgrind_annotate(box, run.export("callgrind"), False)[1] == {
+        ("main", "f"): 300000}
+    if mode == "--summary":
+        assert "--summary" in box.instprof("export", "--format", "chrome", run.profile,
+                                           status=1).stderr

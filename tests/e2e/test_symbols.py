@@ -140,3 +140,17 @@ def test_saved_names_need_no_binary_and_are_checked(box):
 
     (profile / "names").unlink()
     assert "module-missing" in box.report(profile).warning_codes()
+
+
+def test_members_and_calls_are_placed_in_their_own_files(box, compiler):
+    box.write("shape.h", "struct Shape { void draw(); };\nvoid leaf();\n"
+                         "inline void in_header() {\n    leaf();\n}\n")
+    program = box.compile('#include "shape.h"\nvoid leaf() {}\nvoid Shape::draw() { in_header(); }\n'
+                          "int main() { Shape().draw(); }", cxx=True, compiler=compiler)
+    profile = box.record(program, flags=["--call-sites"])
+    found = places(box.report(profile))
+    assert found["Shape::draw"] == (str(box.path / "prog.cpp"), 3)
+    assert found["in_header"] == (str(box.path / "shape.h"), 3)
+    assert {(file["file"], site["line"]) for file in box.json("annotate", profile)["files"]
+            for site in file["call_sites"] if site["callee"]["name"] == "leaf"} == {
+        (str(box.path / "shape.h"), 4)}
