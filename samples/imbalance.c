@@ -1,20 +1,19 @@
-/* MPI imbalance. Each rank gets as many numbers to test, but larger numbers take longer, so the
- * last rank works while the others wait for it in add_up(). */
+/* MPI imbalance. Each rank gets as many hypotenuses to try, but longer ones take more work, so the
+ * last rank is still counting while the others wait for it in add_up(). */
 #include <mpi.h>
 #include <stdio.h>
 
-#define NUMBERS 60000
+#define LONGEST 1200
 
-static long count_primes(long from, long to)
+/* Right triangles with whole sides, and a hypotenuse above `from` and up to `to`. */
+static long count_triangles(long from, long to)
 {
-	long primes = 0;
-	for (long number = from < 2 ? 2 : from; number < to; number++) {
-		long divisor = 2;
-		while (number % divisor != 0)
-			divisor++;
-		primes += divisor == number;
-	}
-	return primes;
+	long triangles = 0;
+	for (long c = from + 1; c <= to; c++)
+		for (long b = 1; b < c; b++)
+			for (long a = 1; a < b; a++)
+				triangles += a * a + b * b == c * c;
+	return triangles;
 }
 
 static long add_up(long own)
@@ -30,9 +29,9 @@ int main(int argc, char **argv)
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-	long primes = add_up(count_primes(NUMBERS * rank / ranks, NUMBERS * (rank + 1L) / ranks));
+	long sum = add_up(count_triangles(LONGEST * rank / ranks, LONGEST * (rank + 1) / ranks));
 	if (rank == 0)
-		printf("%ld primes below %d\n", primes, NUMBERS);
+		printf("%ld right triangles\n", sum);
 	MPI_Finalize();
 	return 0;
 }

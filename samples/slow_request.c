@@ -13,7 +13,7 @@ static int cached;
 
 static void flush_cache(void)
 {
-	usleep(250000); /* Stands for a slow disk. */
+	usleep(500000); /* Stands for a slow disk. */
 	cached = 0;
 }
 

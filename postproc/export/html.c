@@ -10,7 +10,8 @@ bool export_html(struct export_job *job, struct error *err)
 	                                 .to_ns = job->to_ns,
 	                                 .depth = job->depth,
 	                                 .cpu_time = job->cpu_time,
-	                                 .without_source = job->without_source};
+	                                 .without_source = job->without_source,
+	                                 .partial = job->partial};
 	CLEANUP(html_report_cleanup) struct html_report *report = html_report_create(&settings);
 	struct export_load request = {.listener = html_report_listener(report),
 	                              .thread_nodes = true};

@@ -13,9 +13,3 @@ struct flame_selection {
 /* Adds each path's exclusive time. Paths are matched by name, which holds across rebuilds. */
 void flame_add_selection(struct flame *flame, const struct profile *profile, enum flame_side side,
                          const struct flame_selection *selection);
-
-static inline void flame_add_profile(struct flame *flame, const struct profile *profile,
-                                     enum flame_side side, size_t runs)
-{
-	flame_add_selection(flame, profile, side, &(struct flame_selection){.runs = runs});
-}

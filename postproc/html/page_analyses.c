@@ -183,6 +183,9 @@ static void write_growth(struct page *page, const struct growth_results *growth)
 
 void page_write_analyses(struct page *page, const struct analysis_results *results)
 {
+	if (page->settings->partial && (page->profile->with_locks || page->profile->with_heap))
+		page_note(page, xstrdup("Locks and heap need all of a process's events, so "
+		                        "--thread, --from and --to leave them out."));
 	if (results->locks)
 		write_locks(page, results->locks);
 	if (results->heap)

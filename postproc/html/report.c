@@ -21,7 +21,8 @@ struct html_report *html_report_create(const struct html_settings *settings)
 	report->timeline.depth_limit =
 	        settings->depth < TIMELINE_DEPTH ? settings->depth : TIMELINE_DEPTH;
 	struct replay_listener listener = timeline_listener(&report->timeline);
-	report->analysis = analysis_create(ANALYSIS_ALL, &listener);
+	report->analysis =
+	        analysis_create(settings->partial ? ANALYSIS_GROWTH : ANALYSIS_ALL, &listener);
 	return report;
 }
 

@@ -12,6 +12,7 @@ struct html_settings {
 	size_t depth;                      /* Deeper calls are folded; SIZE_MAX for no limit. */
 	bool cpu_time;                     /* The page opens showing CPU time. */
 	bool without_source;
+	bool partial; /* The replay leaves out events that locks and heap depend on. */
 };
 
 struct html_report;

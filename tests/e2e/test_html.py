@@ -331,7 +331,8 @@ def test_locks_tab(browser, box):
 
 @pytest.mark.sanitized
 def test_heap_tab(browser, box):
-    open_tab(browser, box, box.record(box.compile(SAMPLES / "leak.c"), flags=["--heap"]), "Heap")
+    profile = box.record(box.compile(SAMPLES / "leak.c"), flags=["--heap"])
+    open_tab(browser, box, profile, "Heap")
     rows = {name_in(row[4]): (row[1], row[3]) for row in browser.rows(PANEL)}
     assert rows["read_line"] == ("1,000", "0 B") and rows["copy_name"] == ("1,900", "6.25 KiB")
     browser.point_at(2, 0.5)
@@ -339,6 +340,9 @@ def test_heap_tab(browser, box):
     browser.act(f"{PANEL} select", "selectOption", {"label": "Never freed"})
     browser.point_at(2, 0.5)
     assert browser.text(STATUS) == "check_user · 6.25 KiB (100.0%)"
+
+    windowed = carried(export(box, profile, "--from", "1us"))
+    assert "heap" not in windowed and any("leave them out" in note for note in windowed["notes"])
 
 
 @pytest.mark.sanitized
