@@ -40,12 +40,20 @@ bool *rollup_outermost(const uint32_t *parents, const uint32_t *keys, size_t cou
 /* For each entry, the entry of its parent path. */
 static uint32_t *find_parents(const struct tally *tally, const struct cell_costs *costs)
 {
+	const struct cell_cost *list = costs->list.items;
 	struct id_map seen = {0};
 	uint32_t *parents = xcalloc(costs->list.count, sizeof(*parents));
 	for (size_t i = 0; i < costs->list.count; i++) {
-		const struct cell *cell = &tally->cells.items[costs->list.items[i].cell];
-		parents[i] = cell->kind == CELL_PATH ? id_map_find(&seen, cell->owner) : ID_NONE;
-		id_map_intern(&seen, costs->list.items[i].cell, i);
+		const struct cell *cell = &tally->cells.items[list[i].cell];
+		/* Long lists are mostly in the tally's own order, where no map is needed. */
+		if (cell->kind != CELL_PATH || cell->owner == ROOT_CELL)
+			parents[i] = ID_NONE;
+		else if (cell->owner <= i && list[cell->owner - 1].cell == cell->owner)
+			parents[i] = cell->owner - 1;
+		else
+			parents[i] = id_map_find(&seen, cell->owner);
+		if (list[i].cell != i + 1)
+			id_map_intern(&seen, list[i].cell, i);
 	}
 	id_map_clear(&seen);
 	return parents;

@@ -422,12 +422,27 @@ void stack_set_view(struct stack *stack, bool in_view)
 			announce(stack, depth);
 }
 
+/* Gives back the room that a deep thread took, before its totals need theirs. */
+static void shrink(struct stack *stack)
+{
+	enum {
+		KEPT_FRAMES = 16
+	};
+	if (stack->frames.capacity <= KEPT_FRAMES)
+		return;
+	stack->frames.items = xreallocarray(stack->frames.items, KEPT_FRAMES, sizeof(struct frame));
+	stack->details.items = xreallocarray(stack->details.items, 1, sizeof(struct frame_detail));
+	stack->frames.capacity = KEPT_FRAMES;
+	stack->details.capacity = 1;
+}
+
 void stack_end_thread(struct stack *stack)
 {
 	struct replay *replay = stack->replay;
 	stack_set_view(stack, false);
 	stack->depth = 0;
 	stack_pause(stack);
+	shrink(stack);
 	if (stack->thread != ID_NONE) {
 		tally_retire(replay->tally, stack->thread);
 		if (replay->listener)

@@ -85,10 +85,9 @@ void tally_retire(struct tally *tally, uint32_t id)
 		const struct cell_cost *entry = &thread->cells.list.items[i];
 		cost_add(retired_cost(tally, entry->cell), &entry->cost);
 	}
+	id_map_clear(&thread->cells.index);
 	thread->routines.items = rollup_routines(tally, &thread->cells, &thread->routines.count);
-	if (tally->keep_thread_cells)
-		id_map_clear(&thread->cells.index);
-	else
+	if (!tally->keep_thread_cells)
 		cell_costs_clear(&thread->cells);
 }
 
