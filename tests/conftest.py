@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("builds", "known_answers", "support")
 
 from support import Box  # noqa: E402
 
