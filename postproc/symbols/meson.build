@@ -1,17 +1,18 @@
 postproc_sources += files('binary.c', 'demangle.c', 'module_files.c', 'names_file.c',
   'probe_calls.c', 'probe_survey.c', 'source_lines.c', 'symbolizer.c', 'tables.c')
 
-# libbfd has no pkg-config file. Some distributions ship only its archive, which needs whichever
-# of these libraries its version was built with.
-bfd_dep = cc.find_library('bfd', static: get_option('static_bfd'))
-postproc_deps += bfd_dep
-if get_option('static_bfd') or not cc.has_function('bfd_openr', dependencies: bfd_dep)
-  postproc_deps += [
-    cc.find_library('sframe', static: true, required: false),
-    cc.find_library('iberty', static: true),
-    dependency('zlib'),
-    dependency('libzstd'),
-    cc.find_library('dl', required: false),
-    declare_dependency(link_args: '-Wl,--wrap=objalloc_free'), # See source_lines.c.
-  ]
+# libbfd has no pkg-config file, and must match its header. The linker's own search honours -L,
+# where find_library() would prefer the system's shared library to an archive there.
+bfd_link = [get_option('static_bfd') ? '-l:libbfd.a' : '-lbfd']
+if not cc.has_function('bfd_openr', args: bfd_link)
+  # An archive needs whichever of these its version was built with. source_lines.c explains --wrap.
+  if cc.has_link_argument('-l:libsframe.a')
+    bfd_link += '-l:libsframe.a'
+  endif
+  bfd_link += ['-liberty', '-lz', '-lzstd', '-ldl']
+  if not cc.has_function('bfd_openr', args: bfd_link)
+    error('libbfd is missing; on Debian, install binutils-dev and libiberty-dev')
+  endif
+  bfd_link += '-Wl,--wrap=objalloc_free'
 endif
+postproc_deps += declare_dependency(link_args: bfd_link)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "symbols/libbfd.h"
+#include "text/terminal.h"
 #include "util/cleanup.h"
 #include "util/memory.h"
 
@@ -42,15 +43,23 @@ static void ignore_complaint(const char *format, va_list arguments)
 	(void)arguments;
 }
 
+static bool libbfd_is_usable(void)
+{
+	static bool initialised, usable;
+	if (!initialised) {
+		initialised = true;
+		usable = bfd_init() == BFD_INIT_MAGIC;
+		bfd_set_error_handler(ignore_complaint);
+		if (!usable)
+			print_warning("files and lines are missing, because instprof was built "
+			              "with the header of another libbfd than it runs with");
+	}
+	return usable;
+}
+
 struct source_lines *source_lines_open(const char *path)
 {
-	static bool initialised;
-	if (!initialised) {
-		bfd_init();
-		bfd_set_error_handler(ignore_complaint);
-		initialised = true;
-	}
-	bfd *file = bfd_openr(path, NULL);
+	bfd *file = libbfd_is_usable() ? bfd_openr(path, NULL) : NULL;
 	if (!file)
 		return NULL;
 	file->flags |= BFD_DECOMPRESS;
