@@ -66,6 +66,7 @@ const struct instprof_services own_services = {
         .settings = settings,
         .ticks = ticks,
         .note = note,
+        .quick_note = probe_quick_note,
         .address_id = address_id,
         .warn = warn,
         .zone_begin = zone_begin,

@@ -31,6 +31,9 @@ struct instprof_services {
 	/* Appends a note, stamped now, to the calling thread's events. Returns whether it did: it
 	 * does while paused, but not before libc is ready. */
 	bool (*note)(unsigned kind, const uint64_t *words, unsigned count);
+	/* The same at the cost of a probe, when nothing is unusual. Fails at will, and always while
+	 * paused. */
+	bool (*quick_note)(unsigned kind, const uint64_t *words, unsigned count);
 	/* The catalog id of a code or data address; 0 when it lies in no module. The first call for
 	 * an address takes microseconds, and an address outside every module is never cached. */
 	uint32_t (*address_id)(const void *address);

@@ -88,7 +88,9 @@ static uint8_t *take_word(struct chunk_streams *streams, uint8_t *escapes, const
 }
 
 #ifdef __SSE2__
-enum { BLOCK_WORDS = 8 };
+enum {
+	BLOCK_WORDS = 8
+};
 
 /* One half, low (0) or high (1), of each of four 64-bit values. */
 #define HALVES(first, second, half)                                                                \
@@ -116,15 +118,19 @@ static unsigned take_block(struct chunk_streams *streams, const uint64_t *words,
 	__m128i codes[2], steps[2];
 	split_four(words + i, &codes[0], &steps[0]);
 	split_four(words + i + 4, &codes[1], &steps[1]);
-	__m128i code = _mm_packs_epi32(codes[0], codes[1]), step = _mm_packs_epi32(steps[0], steps[1]);
+	__m128i code = _mm_packs_epi32(codes[0], codes[1]),
+	        step = _mm_packs_epi32(steps[0], steps[1]);
 	_mm_storeu_si128((__m128i *)&streams->codes[i], code);
 	_mm_storel_epi64((__m128i *)&streams->steps[i], _mm_packus_epi16(step, step));
-	__m128i unusual = _mm_or_si128(_mm_cmpeq_epi16(code, _mm_set1_epi16(INT16_MAX)),
-	                               _mm_cmpgt_epi16(step, _mm_set1_epi16(STEP_ESCAPE_SHORT - 1)));
+	__m128i unusual =
+	        _mm_or_si128(_mm_cmpeq_epi16(code, _mm_set1_epi16(INT16_MAX)),
+	                     _mm_cmpgt_epi16(step, _mm_set1_epi16(STEP_ESCAPE_SHORT - 1)));
 	return _mm_movemask_epi8(_mm_packs_epi16(unusual, _mm_setzero_si128()));
 }
 #else
-enum { BLOCK_WORDS = 1 };
+enum {
+	BLOCK_WORDS = 1
+};
 
 static unsigned take_block(struct chunk_streams *streams, const uint64_t *words, size_t i)
 {

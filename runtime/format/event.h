@@ -64,6 +64,7 @@ enum note_kind {
 	NOTE_FIRST_LOCK = 48,
 	NOTE_FIRST_HEAP = 80,
 	NOTE_LAST_HEAP = 95,
+	NOTE_FIRST_SHORT_LOCK = 128, /* And all above it. */
 };
 
 enum lane_warning {

@@ -147,11 +147,9 @@ long file_read_start(const char *path, char *text, size_t capacity)
 
 bool file_reserve(int fd, uint64_t offset, uint64_t size)
 {
-	if (syscall(SYS_fallocate, fd, 0, offset, size) == 0)
-		return true;
-	if (errno != EOPNOTSUPP && errno != ENOSYS)
-		return false;
-	static const char zeros[4096];
+	/* Writing reserves room without placing blocks yet. Those of fallocate are placed at once,
+	 * and freeing them takes milliseconds on a disk that is mounted with `discard`. */
+	static char zeros[1 << 16];
 	for (uint64_t end = offset + size; offset < end;) {
 		size_t step = end - offset < sizeof(zeros) ? end - offset : sizeof(zeros);
 		long written = syscall(SYS_pwrite64, fd, zeros, step, offset);

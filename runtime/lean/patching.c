@@ -86,7 +86,8 @@ static struct arena *arena_for(const struct module *module)
 	syscall(SYS_madvise, start, process.page_bytes, MADV_WIPEONFORK);
 	*arena = (struct arena){arenas, start, process.page_bytes};
 	*(uint64_t *)start = UINT64_MAX;
-	return arenas = arena;
+	arenas = arena;
+	return arena;
 }
 
 static void install(const struct module *module, struct shortcut *shortcut, const void *place)

@@ -71,6 +71,19 @@ INLINE bool try_exit(bool is_lean, bool is_stub, const void *function, uintptr_t
 	return commit(launch, lane, cursor, cursor + CURSOR_WORD - 1, EVENT_EXIT);
 }
 
+bool probe_quick_note(unsigned kind, const uint64_t *words, unsigned count)
+{
+	struct launch_page *launch = open_gate();
+	struct lane *lane = launch ? self.fast_lane ?: self.lean_lane : NULL;
+	if (unlikely(!lane))
+		return false;
+	uint64_t cursor = cursor_read(&lane->cursor), next = cursor + (1 + count) * CURSOR_WORD;
+	for (unsigned i = 0; i < count; i++)
+		if (unlikely(!ring_has_room(next) || !ring_put(lane, cursor, 1 + i, words[i])))
+			return false;
+	return commit(launch, lane, cursor, next, note_code(kind, count));
+}
+
 /* Apart, so that the hooks save no registers for them. */
 static __attribute__((noinline)) void enter_otherwise(void *function, void *return_address,
                                                       uintptr_t stack, void *probe)
