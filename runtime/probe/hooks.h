@@ -6,9 +6,11 @@ EXPORT void __cyg_profile_func_enter(void *function, void *return_address);
 EXPORT void __cyg_profile_func_exit(void *function, void *return_address);
 
 /* For other copies of the runtime. The arguments are as in calls.h. */
-bool probe_quick_note(unsigned kind, const uint64_t *words, unsigned count);
 void probe_enter(void *function, void *return_address, uintptr_t stack, void *probe);
 void probe_exit(void *function, void *return_address, uintptr_t stack, void *probe);
+
+/* See quick_note in struct instprof_services. */
+bool probe_quick_note(unsigned kind, const uint64_t *words, unsigned count);
 
 /* For the stubs. `probe` is the stub's own return address. */
 void stub_enter(void *probe, void **return_slot);
