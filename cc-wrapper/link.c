@@ -91,10 +91,17 @@ static void drop_symbol_stripping(struct words *arguments)
 	*arguments = kept;
 }
 
+static void wrap_jumps(struct job *job)
+{
+	words_add(&job->before, "-Wl,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,"
+	                        "--wrap=__longjmp_chk,--wrap=__cxa_begin_catch");
+}
+
 /* An embedded runtime would be a second copy in the process, hidden by any version script. */
 static bool add_to_shared_object(struct job *job, struct error *err)
 {
 	drop_symbol_stripping(&job->request.arguments);
+	wrap_jumps(job);
 	const char *dir = shared_runtime_dir(job);
 	if (!add_file(job, runtime_file(job, "instprof-module.o"), err))
 		return false;
@@ -130,8 +137,7 @@ static bool add_to_dynamic_executable(struct job *job, struct error *err)
 	 * library that is linked statically brings definitions which win. */
 	if (request_has(&job->request, LIST("-fsanitize=*", "-static-lib*", "*libstdc++.a",
 	                                    "*libc++*.a", "*-Bstatic*")))
-		words_add(&job->before, "-Wl,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,"
-		                        "--wrap=__longjmp_chk,--wrap=__cxa_begin_catch");
+		wrap_jumps(job);
 	link_add(job, "--export-dynamic-symbol=instprof_*");
 	return add_file(job, runtime_file(job, "instprof-embed.o"), err);
 }

@@ -42,7 +42,8 @@ foreach name, part : {
   'by-wrap': [interposers + files('interpose/next_static.c'), probe_args + ['-DINTERPOSE_BY_WRAP']],
   'jumps-by-wrap': [files('interpose/jumps.c'), ['-DINTERPOSE_BY_WRAP', '-DINTERPOSE_WEAK_REAL']],
   'embedded': [files('process/linkage_embedded.c'), []],
-  'module': [files('module.c') + arch_module_sources, []],
+  'module': [files('module.c', 'interpose/jumps.c') + arch_module_sources,
+             ['-DINTERPOSE_BY_WRAP', '-DINTERPOSE_IN_MODULE']],
 }
   runtime_parts += {name: static_library('runtime-' + name, part[0], pic: true,
     c_args: runtime_args + part[1], include_directories: runtime_includes,

@@ -4,6 +4,7 @@
 #include "probe/fibers.h"
 #include "probe/hooks.h"
 #include "probe/sites.h"
+#include "probe/stack.h"
 #include "probe/zones.h"
 #include "process/election.h"
 #include "process/loaded.h"
@@ -61,6 +62,12 @@ static void set_paused(bool pausing)
 	thread_start();
 }
 
+static void land(uintptr_t stack, unsigned landing)
+{
+	if (stack && thread_resume())
+		stack_land(stack, landing);
+}
+
 const struct instprof_services own_services = {
         .version = 1,
         .settings = settings,
@@ -78,6 +85,7 @@ const struct instprof_services own_services = {
         .enter = probe_enter,
         .exit = probe_exit,
         .forget_module = modules_forget,
+        .land = land,
 };
 
 EXPORT const struct instprof_services *instprof_services(void)

@@ -58,6 +58,8 @@ struct instprof_services {
 	void (*enter)(void *function, void *return_address, uintptr_t stack, void *probe);
 	void (*exit)(void *function, void *return_address, uintptr_t stack, void *probe);
 	void (*forget_module)(const void *address);
+	/* A jump or a catch goes on at that stack pointer. Takes an enum landing. */
+	void (*land)(uintptr_t stack, unsigned landing);
 };
 
 /* Those of the copy that records this process. Never NULL. Cheap; the answer may change once, when

@@ -40,9 +40,16 @@ void *next_begin_catch(const void *caller);
 #define REAL_LINKAGE
 #endif
 
+/* A shared object wraps its own jumps, since an unprobed host puts libc before the runtime. */
+#ifdef INTERPOSE_IN_MODULE
+#define INTERPOSER_LINKAGE __attribute__((weak, visibility("hidden")))
+#else
+#define INTERPOSER_LINKAGE EXPORT __attribute__((weak))
+#endif
+
 /* Starts the definition. The assembler name keeps it clear of libc's declarations and macros. */
 #define INTERPOSE(type, name, ...)                                                                 \
-	EXPORT __attribute__((weak))                                                               \
+	INTERPOSER_LINKAGE                                                                         \
 	type INTERPOSER(name)(__VA_ARGS__) __asm__(INTERPOSER_NAME(name));                         \
 	type INTERPOSER(name)(__VA_ARGS__)
 #define INTERPOSER(name) interposed_##name

@@ -1,20 +1,14 @@
 /* Ends the frames that a jump or an exception leaves, at the moment when it does. */
 #include "interpose/interpose.h"
 #include "probe/stack.h"
-#include "process/thread.h"
+#include "services.h"
 
 typedef void jump_function(struct __jmp_buf_tag *, int);
-
-static void land(uintptr_t stack, enum landing landing)
-{
-	if (stack && thread_resume())
-		stack_land(stack, landing);
-}
 
 #define INTERPOSE_JUMP(name)                                                                       \
 	INTERPOSE(void, name, struct __jmp_buf_tag *target, int value)                             \
 	{                                                                                          \
-		land(cpu_jump_stack(target), LANDING_SETJMP);                                      \
+		instprof_services()->land(cpu_jump_stack(target), LANDING_SETJMP);                 \
 		NEXT(name, jump_function)(target, value);                                          \
 	}
 
@@ -25,7 +19,7 @@ INTERPOSE_JUMP(__longjmp_chk)
 
 INTERPOSE(void *, __cxa_begin_catch, void *exception)
 {
-	land((uintptr_t)__builtin_dwarf_cfa(), LANDING_CATCH);
+	instprof_services()->land((uintptr_t)__builtin_dwarf_cfa(), LANDING_CATCH);
 #ifdef INTERPOSE_BY_WRAP
 	/* Weak, since a C program has none. */
 	extern void *__real___cxa_begin_catch(void *) __attribute__((weak));

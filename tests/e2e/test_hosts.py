@@ -144,6 +144,16 @@ def test_plug_ins_share_one_runtime(box, host, launcher):
     assert report.edge("call", "work") == (0 if host == "gcc" else 2)
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_jumps_inside_a_library_of_an_unprobed_host(box, linker):
+    need(f"ld.{linker}")
+    library = box.compile(JUMPS, "-O1", "-Dmain=entry", "-shared", "-fPIC", f"-fuse-ld={linker}",
+                          "-Wl,--no-undefined", cxx=True, compiler="clang", name="libjumps.so")
+    box.write("host.cpp", "int entry(); int main() { return entry(); }")
+    box.run("g++", "host.cpp", "-Wl,--no-as-needed", library, "-o", "host")
+    assert box.report(box.direct("./host")).edge("entry", "work") == 2
+
+
 def test_an_extension_of_the_systems_python(box, compiler, launcher):
     include = Path(sysconfig.get_path("include"))
     if not (include / "Python.h").exists():
