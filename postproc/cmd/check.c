@@ -83,14 +83,24 @@ static char *find_file(const char *name)
 	return xstrdup(name);
 }
 
-/* In a libtool build the program is a script, which runs the binary of that name in .libs/. */
-static char *behind_libtool_script(const char *path)
+/* In a libtool build the program is a script, which runs the binary of that name in .libs/. This
+ * returns the binary, and sets the library path as the script would. */
+static char *follow_libtool_script(const char *path)
 {
-	char start[512] = "";
+	static const char assignment[] = "LD_LIBRARY_PATH=\"";
+	char script[16384] = "";
 	CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 || strncmp(start, "#!", 2) != 0 ||
-	    !strstr(start, "temporary wrapper script for"))
+	if (fd < 0 || read(fd, script, sizeof(script) - 1) < 0 || strncmp(script, "#!", 2) != 0 ||
+	    !strstr(script, "temporary wrapper script for"))
 		return xstrdup(path);
+	char *folders = strstr(script, assignment);
+	if (folders) {
+		folders += strlen(assignment);
+		folders[strcspn(folders, "$\"")] = '\0';
+		CLEANUP(free_cleanup)
+		char *all = xasprintf("%s%s", folders, getenv("LD_LIBRARY_PATH") ?: "/lib");
+		setenv("LD_LIBRARY_PATH", all, true);
+	}
 	const char *name = basename(path);
 	return xasprintf("%.*s.libs/%s", (int)(name - path), path, name);
 }
@@ -117,10 +127,13 @@ static FILE *list_libraries(const char *path)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, fileno(listing), STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, fileno(listing), STDERR_FILENO);
+	/* With this the loader goes on past a library that is missing. */
+	setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
 	const char *arguments[] = {loader, "--list", absolute, NULL};
 	pid_t pid;
 	if (posix_spawn(&pid, loader, &actions, NULL, (char *const *)arguments, environ) == 0)
 		waitpid(pid, NULL, 0);
+	unsetenv("LD_TRACE_LOADED_OBJECTS");
 	posix_spawn_file_actions_destroy(&actions);
 	rewind(listing);
 	return TAKE(listing);
@@ -141,6 +154,9 @@ static void add_libraries(struct modules *modules, const char *program)
 		/* "\tNAME => PATH (ADDRESS)", or "\tPATH (ADDRESS)" */
 		char *arrow = strstr(line, " => ");
 		char *path = arrow ? arrow + strlen(" => ") : line + 1;
+		if (arrow && strcmp(path, "not found\n") == 0)
+			print_warning("%.*s is not checked: the loader does not find it",
+			              (int)(arrow - line - 1), line + 1);
 		char *address = strrchr(path, '(');
 		if (line[0] != '\t' || !address || address == path || !strchr(path, '/'))
 			continue;
@@ -297,7 +313,7 @@ static bool run_check(struct invocation *inv, struct error *err)
 	if (inv->operand_count != 1)
 		return fail_usage(err, "name one program, library or object file");
 	CLEANUP(free_cleanup) char *named = find_file(inv->operands[0]);
-	CLEANUP(free_cleanup) char *path = behind_libtool_script(named);
+	CLEANUP(free_cleanup) char *path = follow_libtool_script(named);
 	CLEANUP(modules_cleanup) struct modules modules = {0};
 	if (!add_module(&modules, path, err))
 		return false;

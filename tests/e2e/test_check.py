@@ -40,6 +40,8 @@ def test_names_files_and_libraries_without_probes(box):
     assert f"1 source file without probes:\n    {box.path}/a b\\x1b.c\n" in text
     assert "libwork.so: no probes" in text
     assert [module["probes"] for module in check(box, "prog")] == ["source", "none"]
+    (box.path / "libwork.so").unlink()
+    assert "libwork.so is not checked" in box.instprof("check", "prog").stderr
 
 
 @pytest.mark.parametrize("build, status, hint", [

@@ -143,7 +143,7 @@ def test_completions_are_installed(box, prefix):
 def build_instprof(box, source, *options, env=None):
     build = source.parent / "build"
     box.run("meson", "setup", build, source, "--werror", *options, env=env)
-    log = box.run("ninja", "-j2", "-C", build, timeout=BUILD_TIME_LIMIT_S).stdout
+    log = box.run("ninja", "-j2", "-k0", "-C", build, timeout=BUILD_TIME_LIMIT_S).stdout
     assert "warning:" not in log
     return build
 
