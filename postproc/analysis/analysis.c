@@ -75,7 +75,7 @@ static bool is_selected(const struct analysis *analysis, const struct profile *p
 static bool on_note(void *context, const struct profile *profile, const struct replay_note *note)
 {
 	struct analysis *analysis = context;
-	if (note->kind == NOTE_LOCK && analysis->locks)
+	if (is_lock_note(note->kind) && analysis->locks)
 		lock_tracker_note(analysis->locks, profile, note,
 		                  is_selected(analysis, profile, note));
 	else if (note->kind == NOTE_HEAP && analysis->heap)

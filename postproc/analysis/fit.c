@@ -12,7 +12,9 @@
 /* A cost is called constant only over sizes that span this factor. */
 #define FLAT_SPAN 4.0
 /* A curve further than this from a typical point describes nothing. */
-#define WORST_ERROR 0.25
+#define WORST_ERROR 0.2
+/* Neighbouring sizes err together, so no number of them is better evidence than this many. */
+#define MOST_EVIDENCE 12.0
 /* However well they line up, points are taken to scatter this much: counts through rounding and
  * lesser terms, times through caches and the clock. */
 #define COUNT_SCATTER 0.001
@@ -142,6 +144,10 @@ static struct curve fit_curve(const struct series *series, enum growth_class gro
 	double least_lead = terms == FIT_TERMS ? last->cost / 5 : 0;
 	if (terms > 1 && !(curve.fit.coefficients[1] > least_lead))
 		return curve;
+	/* An exponential that a large constant cancels is only a line with a bend in it. */
+	if (growth == GROWTH_EXPONENTIAL &&
+	    -curve.fit.coefficients[0] > 3 * scale_of(series->points))
+		return curve;
 
 	double squares = 0;
 	for (const struct fit_point *point = series->points; point <= last; point++)
@@ -198,7 +204,9 @@ static bool clearly_worse(const struct series *series, const struct curve *curve
 		return false;
 	double freedom = (double)(series->count - than->parameters);
 	double variance = fmax(than->squares / freedom, series->scatter * series->scatter);
-	return (curve->squares - than->squares) / variance > 6 + 30 / (freedom * freedom);
+	double evidence = fmin(1, MOST_EVIDENCE / (double)series->count);
+	return evidence * (curve->squares - than->squares) / variance >
+	       6 + 30 / (freedom * freedom);
 }
 
 /* More parameters have to earn their place. */
@@ -262,7 +270,7 @@ static const struct curve *find_rival(const struct series *series, const struct 
 	return rival;
 }
 
-struct fit fit_growth(const struct fit_point *points, size_t count, enum fit_data data)
+static struct fit fit_all(const struct fit_point *points, size_t count, enum fit_data data)
 {
 	if (count < FEWEST_SIZES)
 		return undecided("it takes at least %d different sizes, and there %s %zu",
@@ -299,4 +307,33 @@ struct fit fit_growth(const struct fit_point *points, size_t count, enum fit_dat
 		return undecided("%s and %s fit about equally well; try a wider range of sizes",
 		                 classes[best->fit.growth].name, classes[rival->fit.growth].name);
 	return best->fit;
+}
+
+/* The times of the smallest sizes are often those of cold caches and of the clock, and growth is a
+ * matter of large sizes anyway. So they may be left out, though never most of the points. */
+struct fit fit_growth(const struct fit_point *points, size_t count, enum fit_data data)
+{
+	enum {
+		STEPS = 3
+	};
+	struct fit whole = fit_all(points, count, data);
+	for (size_t step = 1;
+	     data == FIT_TIMES && whole.growth == GROWTH_UNDECIDED && step <= STEPS; step++) {
+		size_t skipped = (count * step + 8) / 9;
+		if (count < skipped + FEWEST_SIZES + 1)
+			break;
+		struct fit fit = fit_all(points + skipped, count - skipped, data);
+		fit.smallest_size = points[skipped].size;
+		if (fit.growth != GROWTH_UNDECIDED)
+			return fit;
+	}
+	return whole;
+}
+
+struct fit fit_cross_check(const struct fit *wall, const struct fit *cpu)
+{
+	if (wall->growth == GROWTH_UNDECIDED || cpu->growth == GROWTH_UNDECIDED ||
+	    wall->growth == cpu->growth || wall->error <= 2 * TIME_SCATTER)
+		return *wall;
+	return undecided("time off the CPU disturbs it; try an idle machine, or more samples");
 }

@@ -30,12 +30,18 @@ struct fit {
 	char reason[160]; /* Why it is undecided, and what would help; otherwise empty. */
 	double error; /* The curve's typical distance from a point, as a fraction of its cost. */
 	double base;  /* The c of c^n. */
+	double smallest_size; /* Smaller ones were left out. */
+	bool with_probes; /* Of times: fitted as measured, since the probes outweigh the work. */
 	/* For fit_cost(). */
 	double coefficients[FIT_TERMS], largest_size;
 };
 
 /* The points are sorted by size, and no size repeats. */
 struct fit fit_growth(const struct fit_point *points, size_t count, enum fit_data data);
+
+/* Being preempted bends a curve. So a loose fit to wall-clock times that the fit to CPU times
+ * contradicts is returned as undecided. */
+struct fit fit_cross_check(const struct fit *wall, const struct fit *cpu);
 
 /* The curve of a fit that is decided. */
 double fit_cost(const struct fit *fit, double size);

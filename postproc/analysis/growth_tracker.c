@@ -180,22 +180,41 @@ struct fit_point *growth_costs(const struct growth_series *series, enum growth_c
 	return costs;
 }
 
-static struct fit fit_costs(const struct growth_series *series, enum growth_cost cost)
+/* Where the probes cost more than the work, what is left after subtracting them is mostly error.
+ * Every call also does some work, so the time with the probes left in is of the same class. */
+static struct fit fit_times(const struct growth_series *series, enum growth_cost cost,
+                            double call_cost_ns)
 {
-	CLEANUP(free_cleanup) struct fit_point *costs = growth_costs(series, cost);
-	return fit_growth(costs, series->point_count,
-	                  cost == GROWTH_CALLS ? FIT_COUNTS : FIT_TIMES);
+	size_t count = series->point_count;
+	CLEANUP(free_cleanup) struct fit_point *times = growth_costs(series, cost);
+	struct fit fit = fit_growth(times, count, FIT_TIMES);
+	double work_ns = 0, probes_ns = 0;
+	for (size_t i = 0; i < count; i++) {
+		work_ns += times[i].cost;
+		probes_ns += series->points[i].calls * call_cost_ns;
+		times[i].cost += series->points[i].calls * call_cost_ns;
+	}
+	if (fit.growth != GROWTH_UNDECIDED || probes_ns <= work_ns)
+		return fit;
+
+	fit = fit_growth(times, count, FIT_TIMES);
+	fit.with_probes = true;
+	for (size_t i = 0; i < FIT_TERMS; i++)
+		fit.coefficients[i] *= work_ns / (work_ns + probes_ns);
+	return fit;
 }
 
-static void fit_series(struct growth_series *series)
+static void fit_series(struct growth_series *series, double call_cost_ns)
 {
 	qsort(series->points, series->point_count, sizeof(*series->points), compare_points);
-	series->calls_fit = fit_costs(series, GROWTH_CALLS);
-	series->time_fit = fit_costs(series, GROWTH_WALL_TIME);
-	series->cpu_fit = fit_costs(series, GROWTH_CPU_TIME);
+	CLEANUP(free_cleanup) struct fit_point *calls = growth_costs(series, GROWTH_CALLS);
+	series->calls_fit = fit_growth(calls, series->point_count, FIT_COUNTS);
+	struct fit wall = fit_times(series, GROWTH_WALL_TIME, call_cost_ns);
+	series->cpu_fit = fit_times(series, GROWTH_CPU_TIME, call_cost_ns);
+	series->time_fit = fit_cross_check(&wall, &series->cpu_fit);
 }
 
-static void build_results(struct growth_tracker *tracker)
+static void build_results(struct growth_tracker *tracker, double call_cost_ns)
 {
 	struct growth_results *results = &tracker->results;
 	clear_results(results);
@@ -221,7 +240,7 @@ static void build_results(struct growth_tracker *tracker)
 		};
 	}
 	for (size_t i = 0; i < results->series_count; i++)
-		fit_series(&results->series[i]);
+		fit_series(&results->series[i], call_cost_ns);
 	qsort(results->series, results->series_count, sizeof(*results->series), compare_series);
 }
 
@@ -245,6 +264,6 @@ const struct growth_results *growth_tracker_finish(struct growth_tracker *tracke
 		tracker->series_of.items[i] = 0;
 	if (!tracker->series.count)
 		return NULL;
-	build_results(tracker);
+	build_results(tracker, profile->raw ? 0 : profile->call_cost_ns);
 	return &tracker->results;
 }

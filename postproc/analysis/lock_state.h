@@ -38,6 +38,7 @@ struct thread_state {
 	struct wait retake;
 	uint64_t deadline_ns;
 	struct hold *holds;
+	uint64_t slots[LOCK_SLOTS][LOCK_WORD_NAME + 1];
 };
 
 struct lock_state {

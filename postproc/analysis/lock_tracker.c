@@ -2,6 +2,7 @@
  * lost events, a fork), so none is assumed to have its partner. */
 #include "analysis/lock_tracker.h"
 
+#include <string.h>
 #include <utlist.h>
 
 #include "analysis/deadlock.h"
@@ -290,12 +291,11 @@ static void lose_track(const struct event *event)
 		hold_end(thread->holds, thread->holds->node, event->note->time_ns);
 }
 
-void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profile,
-                       const struct replay_note *note, bool selected)
+static void apply(struct event event)
 {
-	if (!note->word_count)
-		return;
-	struct event event = {tracker, profile, note, thread_of(tracker, note), selected};
+	struct lock_tracker *tracker = event.tracker;
+	const struct replay_note *note = event.note;
+	bool selected = event.selected;
 	uint64_t subject = note->words[LOCK_WORD_SUBJECT];
 	enum lock_action action = lock_action_of(subject);
 	if (action == LOCK_PAUSED)
@@ -337,6 +337,29 @@ void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profi
 	default:
 		break;
 	}
+}
+
+void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profile,
+                       const struct replay_note *note, bool selected)
+{
+	struct thread_state *thread = thread_of(tracker, note);
+	struct replay_note spelled_out = *note;
+	uint64_t release_subject;
+	if (note->kind == NOTE_LOCK_TO_SLOT && note->word_count > LOCK_WORD_NAME)
+		memcpy(thread->slots[lock_slot_of(note->words[LOCK_WORD_SUBJECT])], note->words,
+		       sizeof(*thread->slots));
+	if (note->kind >= NOTE_FIRST_SHORT_LOCK) {
+		unsigned index = note->kind - NOTE_FIRST_SHORT_LOCK;
+		const uint64_t *slot = thread->slots[index / 2 % LOCK_SLOTS];
+		uint64_t subject = slot[LOCK_WORD_SUBJECT];
+		if (!subject)
+			return;
+		release_subject = lock_subject(LOCK_RELEASING, lock_kind_of(subject), subject);
+		spelled_out.words = index % 2 ? &release_subject : slot;
+		spelled_out.word_count = index % 2 ? 1 : COUNT_OF(*thread->slots);
+	}
+	if (spelled_out.word_count)
+		apply((struct event){tracker, profile, &spelled_out, thread, selected});
 }
 
 /* Other threads' earlier notes may still be to come, so the wait is only marked. */

@@ -152,6 +152,8 @@ static void json_fit_details(struct json *json, const char *key, const struct fi
 		json_string(json, "reason", fit->reason);
 	else
 		json_double(json, "error", fit->error);
+	json_double(json, "smallest_size", fit->smallest_size);
+	json_bool(json, "with_probes", fit->with_probes);
 	if (fit->growth == GROWTH_EXPONENTIAL)
 		json_double(json, "base", fit->base);
 	json_end_object(json);

@@ -88,7 +88,10 @@ static void print_verdict(FILE *out, const char *what, const struct fit *fit)
 	styled_printf(out, STYLE_BOLD, "%s", growth_class_name(fit->growth));
 	if (fit->growth == GROWTH_EXPONENTIAL)
 		text_printf(out, ", with c about %.3g", fit->base);
-	text_line(out, " (fits within %.1f%%)", 100 * fit->error);
+	text_printf(out, " (fits within %.1f%%", 100 * fit->error);
+	if (fit->smallest_size > 0)
+		text_printf(out, ", from size %.0f up", fit->smallest_size);
+	text_line(out, "%s)", fit->with_probes ? ", with the probes' cost left in" : "");
 }
 
 /* Spreads the rows that are shown over the whole range of sizes. */

@@ -39,6 +39,13 @@ void instprof_scope_end(const struct instprof_zone *const *zone)
 	instprof_services()->zone_end((const struct zone_source *)*zone, __builtin_dwarf_cfa());
 }
 
+static void note(unsigned kind, const uint64_t *words, unsigned count)
+{
+	const struct instprof_services *services = instprof_services();
+	if (!services->quick_note(kind, words, count) && !services->paused())
+		services->note(kind, words, count);
+}
+
 void instprof_tag(const char *text)
 {
 	uint64_t words[TAG_WORDS];
@@ -51,12 +58,12 @@ void instprof_tag(const char *text)
 	size_t last = length / sizeof(*words);
 	words[last] = 0;
 	memcpy(words, text, length);
-	instprof_services()->note(NOTE_TAG, words, (unsigned)last + 1);
+	note(NOTE_TAG, words, (unsigned)last + 1);
 }
 
 void instprof_size(uint64_t size)
 {
-	instprof_services()->note(NOTE_SIZE, &size, 1);
+	note(NOTE_SIZE, &size, 1);
 }
 
 void instprof_pause(void)

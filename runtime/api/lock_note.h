@@ -31,35 +31,25 @@ static inline uint64_t lock_name_for(struct lock_use use, const volatile void *l
 	return lock_name(variable, variable ? 0 : use.services->address_id(use.site));
 }
 
-/* A pause costs one note a thread, however many locks are used in it. */
-static inline bool lock_notes_paused(const struct instprof_services *services)
-{
-	static _Thread_local bool was_paused __attribute__((tls_model("initial-exec")));
-	bool paused = services->paused();
-	if (__builtin_expect(paused && !was_paused, 0))
-		services->note(NOTE_LOCK, &(uint64_t){lock_subject(LOCK_PAUSED, 0, 0)}, 1);
-	return was_paused = paused;
-}
+/* Returns whether the note was written. */
+bool lock_note_write(const struct instprof_services *services, unsigned kind, const uint64_t *words,
+                     unsigned count);
 
-/* For any action but LOCK_WAITING. */
-static inline __attribute__((always_inline)) void lock_note(struct lock_use use,
+/* For any action but LOCK_WAITING. Returns whether the note was written. */
+static inline __attribute__((always_inline)) bool lock_note(struct lock_use use,
                                                             enum lock_action action)
 {
 	uint64_t words[LOCK_WORD_NAME + 1];
 	unsigned count = 0;
-	if (lock_notes_paused(use.services))
-		return;
 	words[count++] = lock_subject(action, use.kind, (uintptr_t)use.address);
 	if (action == LOCK_ACQUIRED || action == LOCK_ACQUIRED_SHARED || action == LOCK_TRY_FAILED)
 		words[count++] = lock_name_for(use, use.address);
-	use.services->note(NOTE_LOCK, words, count);
+	return lock_note_write(use.services, NOTE_LOCK, words, count);
 }
 
 /* `mutex` is the one that a condition releases, or NULL. */
 static inline void lock_note_wait(struct lock_use use, uint64_t timeout_ns, const void *mutex)
 {
-	if (lock_notes_paused(use.services))
-		return;
 	uint64_t words[LOCK_WORDS] = {
 	        [LOCK_WORD_SUBJECT] = lock_subject(LOCK_WAITING, use.kind, (uintptr_t)use.address),
 	        [LOCK_WORD_NAME] = lock_name_for(use, use.address),
@@ -68,5 +58,5 @@ static inline void lock_note_wait(struct lock_use use, uint64_t timeout_ns, cons
 	        [LOCK_WORD_MUTEX] = (uintptr_t)mutex,
 	        [LOCK_WORD_MUTEX_NAME] = mutex ? lock_name_for(use, mutex) : 0,
 	};
-	use.services->note(NOTE_LOCK, words, LOCK_WORDS);
+	lock_note_write(use.services, NOTE_LOCK, words, LOCK_WORDS);
 }

@@ -7,7 +7,20 @@
 
 #include "format/event.h"
 
-#define NOTE_LOCK NOTE_FIRST_LOCK
+enum {
+	NOTE_LOCK = NOTE_FIRST_LOCK,
+	/* The same, for an acquisition that the thread also puts in its slot, lock_slot_of(). */
+	NOTE_LOCK_TO_SLOT,
+	/* Kinds from NOTE_FIRST_SHORT_LOCK on have no payload. There are two for each slot: the
+	 * first repeats its acquisition, and the second releases its lock. */
+	LOCK_SLOT_BITS = 6,
+	LOCK_SLOTS = 1 << LOCK_SLOT_BITS,
+};
+
+static inline bool is_lock_note(unsigned kind)
+{
+	return kind == NOTE_LOCK || kind == NOTE_LOCK_TO_SLOT || kind >= NOTE_FIRST_SHORT_LOCK;
+}
 
 enum lock_kind {
 	LOCK_MUTEX,
@@ -76,6 +89,11 @@ static inline uint64_t lock_subject(enum lock_action action, enum lock_kind kind
 {
 	return (uint64_t)action << LOCK_ACTION_SHIFT | (uint64_t)kind << LOCK_KIND_SHIFT |
 	       lock_address_of(address);
+}
+
+static inline unsigned lock_slot_of(uint64_t subject)
+{
+	return lock_address_of(subject) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK_SLOT_BITS);
 }
 
 /* A name is one of two catalog ids, with 0 for the other: that of the lock itself, if it lies in a

@@ -20,12 +20,12 @@ static ALWAYS_INLINE void heap_note(enum heap_action action, const void *block, 
 	const struct instprof_services *services = runtime_services();
 	uint64_t words[HEAP_WORDS] = {heap_subject(action, (uintptr_t)block), size};
 	bool sized = action != HEAP_FREEING && action != HEAP_NOT_FREED;
-	if (!services)
+	unsigned count = sized ? HEAP_WORDS : HEAP_WORD_SIZE;
+	if (!services || (!sized && !heap_recorded))
 		return;
 	/* A pause hides allocations, but not the frees of blocks that were recorded. */
-	if (sized ? services->paused() : !heap_recorded)
-		return;
-	if (!heap_recorded)
+	bool written = services->quick_note(NOTE_HEAP, words, count) ||
+	               (!(sized && services->paused()) && services->note(NOTE_HEAP, words, count));
+	if (written && !heap_recorded)
 		heap_recorded = true;
-	services->note(NOTE_HEAP, words, sized ? HEAP_WORDS : HEAP_WORD_SIZE);
 }

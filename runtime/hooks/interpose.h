@@ -15,10 +15,15 @@
 /* Missing if a program passes only part of LD_PRELOAD on to its children. */
 #pragma weak instprof_services
 
+extern const struct instprof_services *_Atomic settled_services
+        __attribute__((visibility("hidden")));
+
 /* NULL when the process has no runtime. */
 static inline const struct instprof_services *runtime_services(void)
 {
-	return instprof_services ? instprof_services() : NULL;
+	const struct instprof_services *services =
+	        atomic_load_explicit(&settled_services, memory_order_relaxed);
+	return __builtin_expect(!services, 0) && instprof_services ? instprof_services() : services;
 }
 
 /* The definition that this library hides, of that symbol version unless it is NULL. */

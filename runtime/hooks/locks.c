@@ -6,8 +6,7 @@
 #include <threads.h>
 #include <time.h>
 
-#include "api/lock_note.h"
-#include "hooks/interpose.h"
+#include "hooks/lock_slots.h"
 
 #define NS_PER_S 1000000000
 
@@ -19,24 +18,24 @@
 #define FOR_EACH_REAL(X)                                                                           \
 	X(pthread_mutex_lock, NULL)                                                                \
 	X(pthread_mutex_trylock, NULL)                                                             \
-	X(pthread_mutex_timedlock, NULL) X(pthread_mutex_clocklock, NULL) X(                       \
-	        pthread_mutex_unlock,                                                              \
-	        NULL) X(pthread_mutex_destroy,                                                     \
-	                NULL) X(pthread_rwlock_rdlock,                                             \
-	                        NULL) X(pthread_rwlock_tryrdlock,                                  \
-	                                NULL) X(pthread_rwlock_timedrdlock,                        \
-	                                        NULL) X(pthread_rwlock_clockrdlock,                \
-	                                                NULL) X(pthread_rwlock_wrlock, NULL)       \
-	        X(pthread_rwlock_trywrlock, NULL) X(pthread_rwlock_timedwrlock, NULL) X(           \
-	                pthread_rwlock_clockwrlock,                                                \
-	                NULL) X(pthread_rwlock_unlock,                                             \
-	                        NULL) X(pthread_rwlock_destroy,                                    \
-	                                NULL) X(pthread_spin_lock,                                 \
-	                                        NULL) X(pthread_spin_trylock,                      \
-	                                                NULL) X(pthread_spin_unlock,               \
-	                                                        NULL) X(pthread_spin_destroy,      \
-	                                                                NULL) X(pthread_cond_wait, \
-	                                                                        CONDITION_VERSION) \
+	X(pthread_mutex_timedlock, NULL)                                                           \
+	X(pthread_mutex_clocklock, NULL) X(pthread_mutex_unlock, NULL) X(                          \
+	        pthread_mutex_destroy,                                                             \
+	        NULL) X(pthread_rwlock_rdlock,                                                     \
+	                NULL) X(pthread_rwlock_tryrdlock,                                          \
+	                        NULL) X(pthread_rwlock_timedrdlock,                                \
+	                                NULL) X(pthread_rwlock_clockrdlock,                        \
+	                                        NULL) X(pthread_rwlock_wrlock,                     \
+	                                                NULL) X(pthread_rwlock_trywrlock, NULL)    \
+	        X(pthread_rwlock_timedwrlock, NULL) X(pthread_rwlock_clockwrlock, NULL) X(         \
+	                pthread_rwlock_unlock,                                                     \
+	                NULL) X(pthread_rwlock_destroy,                                            \
+	                        NULL) X(pthread_spin_lock,                                         \
+	                                NULL) X(pthread_spin_trylock,                              \
+	                                        NULL) X(pthread_spin_unlock,                       \
+	                                                NULL) X(pthread_spin_destroy,              \
+	                                                        NULL) X(pthread_cond_wait,         \
+	                                                                CONDITION_VERSION)         \
 	                X(pthread_cond_timedwait, CONDITION_VERSION) X(                            \
 	                        pthread_cond_clockwait,                                            \
 	                        NULL) X(pthread_cond_signal,                                       \
@@ -119,7 +118,7 @@ static uint64_t timeout_ns(struct deadline deadline)
 static ALWAYS_INLINE void note(struct lock_use use, enum lock_action action)
 {
 	if (use.services)
-		lock_note(use, action);
+		lock_slot_note(use, action);
 }
 
 static __attribute__((noinline)) void note_wait(struct lock_use use, struct deadline deadline,

@@ -12,9 +12,9 @@ endif
 
 # Read by runtime/meson.build, which declares the libraries so that they land beside the others.
 hook_libraries = {
-  'instprof-locks': {'sources': files('locks.c'), 'c_args': lock_c_args,
-                     'link_args': lock_link_args},
+  'instprof-locks': {'sources': files('locks.c', 'lock_slots.c', 'interpose.c') + lock_note_source,
+                     'c_args': lock_c_args, 'link_args': lock_link_args},
   # Or the compiler may turn code in malloc into a call of malloc.
-  'instprof-heap': {'sources': files('heap.c', 'new.c'), 'c_args': ['-fno-builtin'],
+  'instprof-heap': {'sources': files('heap.c', 'new.c', 'interpose.c'), 'c_args': ['-fno-builtin'],
                     'link_args': []},
 }

@@ -23,6 +23,6 @@ def run(bench: Bench) -> None:
         return within - without
 
     bench.heading(f"2,000,000 uncontended locks and unlocks; a probed call is {added_ns(0):.1f} ns")
-    for column, label in enumerate(["a static mutex", "a mutex on the heap"], 1):
+    for column, label in enumerate(["a static mutex", "one on the heap", "1,024 in turn"], 1):
         bench.figure(f"{label}: added cost", added_ns(column) / added_ns(0), "calls", at_most=2,
                      note=f"{added_ns(column):.1f} ns")

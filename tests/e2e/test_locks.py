@@ -128,12 +128,13 @@ def test_results_and_errors_pass_through(box, program):
     assert [hold["count"] for hold in recursive["holds"]] == [1]
     assert recursive["acquisitions"] == 2 and recursive["hold_ns"] >= HOLD_NS
     assert by_name(document)["changed"]["timeouts"] == 2
+    assert by_name(document)["mutex"]["acquisitions"] == 4  # One is the child's.
     assert document["deadlocks"] == document["blocked"] == []
 
 
 def test_a_release_during_a_pause_leaves_no_hold_open(box, program):
     mutex = by_name(box.json("locks", record(box, program, "paused")))["mutex"]
-    assert {hold["holder"][-1]: hold["count"] for hold in mutex["holds"]} == {"paused": 1, "use": 2}
+    assert {hold["holder"][-1]: hold["count"] for hold in mutex["holds"]} == {"paused": 3, "use": 3}
 
 
 def test_selecting_the_waiter_keeps_its_holder(box, program):

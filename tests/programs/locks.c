@@ -346,12 +346,14 @@ static void semantics(void)
 
 static void paused(void)
 {
-	pthread_mutex_lock(&mutex);
-	instprof_pause();
-	pthread_mutex_unlock(&mutex);
-	instprof_resume();
-	use(&mutex);
-	use(&mutex);
+	for (int i = 0; i < 3; i++) {
+		pthread_mutex_lock(&mutex);
+		instprof_pause();
+		pthread_mutex_unlock(&mutex);
+		use(&mutex);
+		instprof_resume();
+		use(&mutex);
+	}
 }
 
 int main(int argc, char **argv)

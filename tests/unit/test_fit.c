@@ -148,12 +148,31 @@ static void weak_data_is_undecided(void **state)
 	assert_undecided(fit_of(between, 16, 0, 0, FIT_COUNTS), "n^1.5");
 }
 
+static void a_stray_time_is_not_a_class(void **state)
+{
+	(void)state;
+	struct fit_point points[POINTS];
+	for (int i = 0; i < POINTS; i++)
+		points[i] = (struct fit_point){16 << i, merge_sort(16 << i)};
+	struct fit sound = fit_growth(points, POINTS, FIT_TIMES);
+
+	points[0].cost *= 40; /* A cold start. */
+	struct fit cold = fit_growth(points, POINTS, FIT_TIMES);
+	assert_int_equal(cold.growth, GROWTH_N_LOG_N);
+	assert_float_equal(cold.smallest_size, 32, 0);
+
+	points[POINTS - 1].cost *= 20; /* Preempted. */
+	struct fit late = fit_growth(points, POINTS, FIT_TIMES);
+	assert_int_equal(fit_cross_check(&late, &sound).growth, GROWTH_UNDECIDED);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(exact_counts_get_their_class),
 	        cmocka_unit_test(noise_seldom_misleads),
 	        cmocka_unit_test(weak_data_is_undecided),
+	        cmocka_unit_test(a_stray_time_is_not_a_class),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
