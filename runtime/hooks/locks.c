@@ -15,63 +15,37 @@
 #define CONDITION_VERSION NULL
 #endif
 
-#define FOR_EACH_REAL(X)                                                                           \
-	X(pthread_mutex_lock, NULL)                                                                \
-	X(pthread_mutex_trylock, NULL)                                                             \
-	X(pthread_mutex_timedlock, NULL)                                                           \
-	X(pthread_mutex_clocklock, NULL) X(pthread_mutex_unlock, NULL) X(                          \
-	        pthread_mutex_destroy,                                                             \
-	        NULL) X(pthread_rwlock_rdlock,                                                     \
-	                NULL) X(pthread_rwlock_tryrdlock,                                          \
-	                        NULL) X(pthread_rwlock_timedrdlock,                                \
-	                                NULL) X(pthread_rwlock_clockrdlock,                        \
-	                                        NULL) X(pthread_rwlock_wrlock,                     \
-	                                                NULL) X(pthread_rwlock_trywrlock, NULL)    \
-	        X(pthread_rwlock_timedwrlock, NULL) X(pthread_rwlock_clockwrlock, NULL) X(         \
-	                pthread_rwlock_unlock,                                                     \
-	                NULL) X(pthread_rwlock_destroy,                                            \
-	                        NULL) X(pthread_spin_lock,                                         \
-	                                NULL) X(pthread_spin_trylock,                              \
-	                                        NULL) X(pthread_spin_unlock,                       \
-	                                                NULL) X(pthread_spin_destroy,              \
-	                                                        NULL) X(pthread_cond_wait,         \
-	                                                                CONDITION_VERSION)         \
-	                X(pthread_cond_timedwait, CONDITION_VERSION) X(                            \
-	                        pthread_cond_clockwait,                                            \
-	                        NULL) X(pthread_cond_signal,                                       \
-	                                CONDITION_VERSION) X(pthread_cond_broadcast,               \
-	                                                     CONDITION_VERSION)                    \
-	                        X(pthread_cond_destroy, CONDITION_VERSION) X(sem_wait, NULL) X(    \
-	                                sem_trywait, NULL) X(sem_timedwait,                        \
-	                                                     NULL) X(sem_clockwait,                \
-	                                                             NULL) X(sem_post, NULL)       \
-	                                X(sem_destroy, NULL) X(pthread_barrier_wait, NULL) X(      \
-	                                        pthread_barrier_destroy,                           \
-	                                        NULL) X(pthread_join,                              \
-	                                                NULL) X(pthread_tryjoin_np,                \
-	                                                        NULL) X(pthread_timedjoin_np,      \
-	                                                                NULL)                      \
-	                                        X(pthread_clockjoin_np, NULL) X(mtx_lock, NULL) X( \
-	                                                mtx_trylock, NULL) X(mtx_timedlock, NULL)  \
-	                                                X(mtx_unlock, NULL) X(mtx_destroy, NULL)   \
-	                                                        X(cnd_wait, NULL) X(               \
-	                                                                cnd_timedwait,             \
-	                                                                NULL) X(cnd_signal, NULL)  \
-	                                                                X(cnd_broadcast, NULL) X(  \
-	                                                                        cnd_destroy, NULL) \
-	                                                                        X(thrd_join, NULL)
+// clang-format off
+#define FOR_EACH_REAL(X, CONDITION) \
+	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) \
+	X(pthread_mutex_clocklock) X(pthread_mutex_unlock) X(pthread_mutex_destroy) \
+	X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_timedrdlock) \
+	X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) \
+	X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_rwlock_unlock) \
+	X(pthread_rwlock_destroy) X(pthread_spin_lock) X(pthread_spin_trylock) \
+	X(pthread_spin_unlock) X(pthread_spin_destroy) CONDITION(pthread_cond_wait) \
+	CONDITION(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+	CONDITION(pthread_cond_signal) CONDITION(pthread_cond_broadcast) \
+	CONDITION(pthread_cond_destroy) X(sem_wait) X(sem_trywait) X(sem_timedwait) \
+	X(sem_clockwait) X(sem_post) X(sem_destroy) X(pthread_barrier_wait) \
+	X(pthread_barrier_destroy) X(pthread_join) X(pthread_tryjoin_np) X(pthread_timedjoin_np) \
+	X(pthread_clockjoin_np) X(mtx_lock) X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) \
+	X(mtx_destroy) X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
+	X(cnd_destroy) X(thrd_join)
+// clang-format on
 
-#define DECLARE_REAL(name, version) __typeof__(name) *_Atomic name;
+#define DECLARE_REAL(name) __typeof__(name) *_Atomic name;
 static struct {
-	FOR_EACH_REAL(DECLARE_REAL)
+	FOR_EACH_REAL(DECLARE_REAL, DECLARE_REAL)
 } real;
 
 /* All at once and early, since sem_post() may first be called in a signal handler. Other libraries'
  * constructors may need it earlier still. */
 static __attribute__((constructor, noinline)) void find_real_functions(void)
 {
-#define FIND_REAL(name, version) real.name = next_definition(#name, version);
-	FOR_EACH_REAL(FIND_REAL)
+#define FIND_REAL(name) real.name = next_definition(#name, NULL);
+#define FIND_CONDITION(name) real.name = next_definition(#name, CONDITION_VERSION);
+	FOR_EACH_REAL(FIND_REAL, FIND_CONDITION)
 }
 
 #define REAL(name)                                                                                 \

@@ -121,7 +121,8 @@ def test_a_tag_labels_its_call(box):
             for (int i = 0; i < 300; i++) sprintf(text + 2 * i, "é");
             serve(text);
         }"""))
-    calls = sorted(box.json("slowest", "-f", "serve", profile)["calls"], key=lambda c: c["start_ns"])
+    calls = box.json("slowest", "-f", "serve", profile)["calls"]
+    calls.sort(key=lambda call: call["start_ns"])
     assert [call["tag"] for call in calls] == [None, "12345678", 'GET /"a"\n', "é" * 127]
 
 

@@ -25,7 +25,8 @@ def test_the_classes_are_told_apart(box, profile, name, growth):
 
 def test_counts_are_exact_in_recursive_calls_too(box, profile):
     series = {f["name"]: f["points"] for f in box.json("growth", profile)["functions"]}
-    assert [(p["size"], p["calls"]) for p in series["search"]] == [(2**k, 2**k) for k in range(4, 11)]
+    assert [(p["size"], p["calls"]) for p in series["search"]] == [
+        (2**k, 2**k) for k in range(4, 11)]
     for point in series["quicksort"][1:]:
         size = point["size"]
         assert point["calls"] == size * (size - 1) // 2 + 2 * (size - 1)

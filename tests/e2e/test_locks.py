@@ -1,9 +1,10 @@
 """`record --locks` and `instprof locks`."""
 
+import json
 import re
 
 import pytest
-from support import ROOT
+from support import ROOT, wait_until
 
 SOURCE = ROOT / "tests/programs/locks.c"
 HOLD_NS = 29_000_000  # A little under the program's HOLD_MS.
@@ -57,7 +58,8 @@ def test_failed_tries_and_timeouts_are_counted(box, program):
     assert tries == {"mutex": 2, "rwlock": 2, "spin": 1, "semaphore": 1}
     mutex = locks["mutex"]
     assert (mutex["acquisitions"], mutex["contentions"], mutex["timeouts"]) == (1, 1, 1)
-    assert [(w["waiter"], w["holder"]) for w in mutex["waits"]] == [(["give_up"], ["main", "tries"])]
+    assert [(w["waiter"], w["holder"]) for w in mutex["waits"]] == [
+        (["give_up"], ["main", "tries"])]
 
 
 @pytest.mark.parametrize("scene, name, waiter, waker", [
@@ -71,7 +73,8 @@ def test_idle_waiting_is_kept_apart(box, program, scene, name, waiter, waker):
     wait, = (wait for wait in lock["waits"] if wait["waiter"] == [waiter])
     assert lock["idle"] and wait["holder"] == waker
     assert document["idle_ns"] >= wait["wait_ns"] >= HOLD_NS
-    assert document["contention_ns"] == sum(k["wait_ns"] for k in document["locks"] if not k["idle"])
+    assert document["contention_ns"] == sum(
+        other["wait_ns"] for other in document["locks"] if not other["idle"])
     join, = (lock for lock in document["locks"] if lock["kind"] == "join")
     assert join["idle"] and join["contentions"] == 1
 
@@ -102,6 +105,16 @@ def test_a_killed_deadlock_shows_its_cycle(box, program):
         "other": (["main", "transfer"], ["refund"]), "mutex": (["refund"], ["main", "transfer"])}
     assert steps["other"]["holder_tid"] == steps["mutex"]["tid"]
     assert box.instprof("locks", profile).stdout.startswith("Deadlock")
+
+
+def test_a_deadlock_shows_while_it_lasts(box, program):
+    def cycles():
+        result = box.instprof("locks", "--json", "live", status=None)
+        return result.returncode == 0 and json.loads(result.stdout)["deadlocks"]
+
+    with box.start("instprof", "record", "--locks", "-o", "live", program, "hang"):
+        cycle, = wait_until(cycles, "the cycle")
+    assert sorted(step["lock"] for step in cycle) == ["mutex", "other"]
 
 
 def test_a_cycle_may_pass_through_a_join(box, program):

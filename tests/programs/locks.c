@@ -270,9 +270,10 @@ static void transfer(void)
 	pthread_mutex_lock(&mutex);
 	struct actor *actor = start(refund);
 	until_asleep(actor);
-	start(executioner);
+	if (!is("hang"))
+		start(executioner);
 	arrive(&first_thread);
-	if (is("deadlock"))
+	if (is("deadlock") || is("hang"))
 		pthread_mutex_lock(&other);
 	else if (is("join-deadlock"))
 		pthread_join(actor->thread, NULL);
