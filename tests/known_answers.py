@@ -28,7 +28,8 @@ class Toolchain:
 
     def suits(self, case: Json) -> bool:
         return (self.compiler in case.get("compilers", [self.compiler])
-                and self.probes == case.get("probes", self.probes))
+                and self.probes == case.get("probes", self.probes)
+                and f"{self.compiler} {self.probes}" != case.get("cannot_link_with"))
 
     def variables(self) -> dict[str, str]:
         need(self.compiler)
