@@ -54,7 +54,8 @@ class Browser:
 
     def rows(self, table: str) -> list[list[str]]:
         """The cells of a table's body."""
-        return list(self.evaluate(f"""[...document.querySelectorAll({json.dumps(table + " tbody tr")})]
+        selector = json.dumps(f"{table} tbody tr")
+        return list(self.evaluate(f"""[...document.querySelectorAll({selector})]
             .map((row) => [...row.cells].map((cell) => cell.textContent))"""))
 
     def point_at(self, row: int, across: float, method: str = "click") -> None:

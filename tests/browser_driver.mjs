@@ -1,5 +1,5 @@
-// Drives headless Chromium for browser.py. Each line of input is one JSON request, and gets one line
-// of answer. Usage: node browser_driver.mjs CHROMIUM
+// Drives headless Chromium for browser.py. Each line of input is one JSON request, and gets one
+// line of answer. Usage: node browser_driver.mjs CHROMIUM
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
@@ -51,6 +51,8 @@ for await (const line of createInterface({ input: process.stdin })) {
   } catch (error) {
     faults.push(`${error}`);
   }
-  console.log(JSON.stringify({ result: method === "goto" ? null : result, faults: faults.splice(0) }));
+  // The response to a navigation is no plain value.
+  if (method === "goto") result = null;
+  console.log(JSON.stringify({ result, faults: faults.splice(0) }));
 }
 await browser.close();

@@ -14,7 +14,7 @@ static uint64_t span_length(const struct span *span)
 /* Spans arrive as calls end: callees before their caller. Returns whether a span was stored. */
 static bool track_add(struct track *track, const struct span *span, uint64_t grain_ns)
 {
-	if (track->runs.capacity < span->depth + 2)
+	if (!track->runs.items || track->runs.capacity < span->depth + 2)
 		ARRAY_RESERVE(track->runs, span->depth + 2);
 	struct span *run = &track->runs.items[span->depth];
 	/* What remains of the callees' run is too short to see, and must not join the next call's.

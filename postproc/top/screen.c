@@ -213,9 +213,10 @@ static void draw_output(const struct program *program)
 		if (length && line[length - 1] == '\r')
 			line[length - 1] = '\0';
 	}
-	long room = LINES - HEADER_ROWS - 1, count = (long)texts.count;
-	for (long i = count > room ? count - room : 0, y = HEADER_ROWS; i < count; i++)
-		put_line((int)y++, 0, "%s", texts.items[i]);
+	size_t room = LINES > HEADER_ROWS ? LINES - HEADER_ROWS - 1 : 0;
+	size_t first = texts.count > room ? texts.count - room : 0;
+	for (size_t i = first; texts.items && i < texts.count; i++)
+		put_line(HEADER_ROWS + (int)(i - first), 0, "%s", texts.items[i]);
 	free(texts.items);
 }
 

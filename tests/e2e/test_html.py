@@ -63,7 +63,7 @@ def export(box, profile, *options, format="html"):
 
 def carried(file):
     """The profile that a page carries."""
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', file.read_text(), re.S)[1])
+    return json.loads(re.search(r'/json">(.*?)</script>', file.read_text(), re.DOTALL)[1])
 
 
 @pytest.fixture(scope="module")
@@ -197,6 +197,15 @@ def test_timeline_shows_calls_in_order_and_time_off_cpu(page):
     page.point_at(4, 0.5)
     assert selected(page) == "slow"
 
+    page.press("ArrowRight", "Enter")
+    page.point_at(4, 0.02, "move")
+    page.call("mouse", "down")
+    page.point_at(4, 0.98, "move")
+    page.act("mouse", "up")
+    assert selected(page) == "quick", "a drag is not a click"
+    page.point_at(4, 0.5)
+    assert selected(page) == "slow"
+
 
 def test_cpu_time_leaves_out_sleep_and_theme_switches(page):
     def nap_exclusive():
@@ -207,7 +216,8 @@ def test_cpu_time_leaves_out_sleep_and_theme_switches(page):
     assert re.fullmatch(r"[\d.]+ [nµ]s|\d\d?\.\d+ ms", nap_exclusive())
 
     def brightness():
-        return int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).background"))[0])
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(re.search(r"\d+", colour)[0])
 
     assert brightness() > 200
     page.click("#theme")
@@ -291,6 +301,19 @@ def test_large_profile_is_folded_and_says_so(browser, box):
     assert len(ends) >= 10
 
 
+def test_selection_reaches_rows_past_the_first_page(browser, box):
+    names = [f"step{number}" for number in range(150)]
+    program = box.compile("#include <unistd.h>\n"
+                          + "".join(f"void {name}(void) {{}}\n" for name in names)
+                          + f"int main(void) {{ {'(); '.join(names)}(); usleep(100000); }}")
+    browser.open(export(box, box.record(program), "-f", "step0"))
+    browser.click("#functions th:has-text('Function') button")
+    browser.click("#functions th:has-text('Function') button")
+    assert "main" not in calls_by_name(browser)
+    browser.click("#callers tbody tr")
+    assert selected(browser) == "main"
+
+
 def test_lean_summary_marks_what_it_lacks(browser, box):
     program = box.compile("void tiny(void) {} int main(void) { for (int i = 0; i < 3000000; i++) "
                           "tiny(); }")
@@ -367,12 +390,15 @@ def test_ranks_tab(browser, box):
 
 
 def test_svg_zooms_and_searches(browser, module_box, profile):
+    def frame(name):
+        return f"#frames > svg:has(text:text-is('{name}')) rect"
+
     def width(name):
-        return browser.call(f"#frames > svg:has(text:text-is('{name}')) rect", "boundingBox")["width"]
+        return browser.call(frame(name), "boundingBox")["width"]
 
     browser.open(export(module_box, profile, format="svg"))
     assert width("quick") < width("slow") < width("all")
-    browser.click("#frames > svg:has(text:text-is('quick')) rect")
+    browser.click(frame("quick"))
     assert width("quick") == pytest.approx(width("all"), abs=1)
     browser.press("Escape")
     assert width("quick") < width("slow")

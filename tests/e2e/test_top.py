@@ -24,7 +24,11 @@ void compress(void) { for (long i = 0; i < 30000000; i++) sink++; }
 void serve(void) { for (int i = 0; i < 1000; i++) hash(); compress(); }
 int await_batch(int fd) { char byte; return read(fd, &byte, 1) == 1 && byte != 'q'; }
 void doze(void) { pause(); }
-void *helper(void *unused) { pthread_setname_np(pthread_self(), "帮手\033[2J"); doze(); return unused; }
+void *helper(void *unused) {
+    pthread_setname_np(pthread_self(), "帮手\033[2J");
+    doze();
+    return unused;
+}
 int main(void) {
     pthread_t thread;
     pthread_create(&thread, NULL, helper, NULL);
@@ -161,9 +165,11 @@ def test_browses_a_finished_profile(box, terminal, server, send):
 
 def test_thread_names_stay_text(terminal, server, send):
     terminal.start("instprof", "top", "--interval", "100ms", server)
+    terminal.shows("main > await_batch")
     terminal.shows(r"帮手\\x1b\[2J +helper > doze$")
     lines = terminal.screen().replace("帮手", "wide").splitlines()
-    columns = [line.index(root) for root in ("helper >", "main >") for line in lines if root in line]
+    roots = ["helper >", "main >"]
+    columns = [line.index(root) for root in roots for line in lines if root in line]
     assert columns[0] == columns[1]
 
 

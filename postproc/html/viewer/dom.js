@@ -43,6 +43,16 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
+ * A drawing that scales to the width of its container.
+ * @param {{label: string, width: number, height: number}} frame
+ * @param {Child[]} shapes
+ */
+export function svgChart({ label, width, height }, ...shapes) {
+  const viewBox = `0 0 ${width} ${height}`;
+  return svg("svg", { class: "chart", role: "img", "aria-label": label, viewBox }, ...shapes);
+}
+
+/**
  * @param {string} label
  * @param {() => void} action
  * @param {Attributes} attributes

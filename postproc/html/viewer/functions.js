@@ -10,6 +10,9 @@ import { figureColumn, Table, textColumn } from "viewer/table.js";
 /** @typedef {import("viewer/scope.js").Totals & {id: number}} Row */
 /** @typedef {import("viewer/table.js").Column<Row>} Column */
 
+/** Laying out more than this to reach the selected row would stall the page. */
+const MOST_ROWS_ADDED = 2000;
+
 /**
  * A function that was only counted has no times, which is not the same as zero.
  * @param {string} title
@@ -56,7 +59,7 @@ export function showFunctions() {
     empty.hidden = found.length > 0;
   });
   watch(["selected"], () => {
-    const line = table.markSelection();
+    const line = table.markSelection(MOST_ROWS_ADDED);
     // On a narrow screen the page itself scrolls, and must not jump away from the reader.
     const { scrollHeight, clientHeight } = document.documentElement;
     if (scrollHeight <= clientHeight) line?.scrollIntoView({ block: "nearest" });

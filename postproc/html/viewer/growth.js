@@ -1,6 +1,6 @@
 // Cost against input size, for each function that called instprof_size().
 import { profile, rows } from "viewer/data.js";
-import { el, fill, note, svg } from "viewer/dom.js";
+import { el, fill, note, svg, svgChart } from "viewer/dom.js";
 import { count, duration, roundStep } from "viewer/format.js";
 import { pathLinks } from "viewer/names.js";
 import { state, watch } from "viewer/state.js";
@@ -21,7 +21,7 @@ const [LEFT, RIGHT, TOP, BOTTOM] = [62, 400, 8, 130];
  * @param {number} largest
  */
 function ticksTo(largest) {
-  const step = roundStep(largest / 4);
+  const step = roundStep(largest / 5);
   return Array.from({ length: Math.max(1, Math.ceil(largest / step)) + 1 }, (_, i) => i * step);
 }
 
@@ -37,9 +37,8 @@ function plot(title, curve, format) {
   const x = (/** @type {number} */ size) => LEFT + ((RIGHT - LEFT) * size) / Math.max(...sizes);
   const y = (/** @type {number} */ cost) => BOTTOM - ((BOTTOM - TOP) * cost) / Math.max(...costs);
   const line = points.map(([size, , fitted]) => `${x(size)},${Math.max(0, y(fitted))}`);
-  const chart = svg(
-    "svg",
-    { class: "chart", role: "img", "aria-label": title, viewBox: `0 0 ${RIGHT + 20} ${BOTTOM + 18}` },
+  const chart = svgChart(
+    { label: title, width: RIGHT + 20, height: BOTTOM + 18 },
     ...costs.flatMap((cost) => [
       svg("path", { class: "axis", d: `M${LEFT} ${y(cost)}H${RIGHT}` }),
       svg("text", { class: "end", x: LEFT - 6, y: y(cost) + 3 }, format(cost)),

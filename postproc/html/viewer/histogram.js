@@ -1,6 +1,6 @@
 // How long a function's calls took, on a logarithmic axis.
 import { rows } from "viewer/data.js";
-import { figures, svg } from "viewer/dom.js";
+import { figures, svg, svgChart } from "viewer/dom.js";
 import { counted, duration } from "viewer/format.js";
 
 const WIDTH = 400;
@@ -33,11 +33,11 @@ export function histogram(func) {
       if (at > 16 && at < WIDTH - 16) shapes.push(svg("text", { x: at, y: HEIGHT + 13 }, label));
     }
   }
-  const frame = { viewBox: `0 0 ${WIDTH} ${HEIGHT + AXIS_HEIGHT}`, "aria-label": "Call durations" };
+  const frame = { label: "Call durations", width: WIDTH, height: HEIGHT + AXIS_HEIGHT };
   const axis = svg("path", { class: "axis", d: `M0 ${HEIGHT}H${WIDTH}` });
   /** @type {[string, string][]} */
   const marks = ["Min", "Median", "p90", "p99", "Max"].map((label, index) => {
     return [label, duration(func.percentiles[index])];
   });
-  return [svg("svg", { class: "chart", role: "img", ...frame }, axis, ...shapes), figures(...marks)];
+  return [svgChart(frame, axis, ...shapes), figures(...marks)];
 }

@@ -1,6 +1,6 @@
 // How an MPI job's time is spread over its ranks.
 import { profile } from "viewer/data.js";
-import { el, fill, note, svg } from "viewer/dom.js";
+import { el, fill, note, svg, svgChart } from "viewer/dom.js";
 import { duration } from "viewer/format.js";
 import { functionColumn } from "viewer/names.js";
 import { state, watch } from "viewer/state.js";
@@ -40,8 +40,7 @@ function bars({ ranks, straggler }, spread) {
         svg("text", { x: (index + 0.45) * step, y: HEIGHT + 13 }, label),
     ];
   });
-  const frame = { viewBox: `0 0 ${WIDTH} ${HEIGHT + 16}`, "aria-label": "Time on each rank" };
-  return svg("svg", { class: "chart", role: "img", ...frame }, ...shapes);
+  return svgChart({ label: "Time on each rank", width: WIDTH, height: HEIGHT + 16 }, ...shapes);
 }
 
 /**
@@ -67,6 +66,7 @@ export function showRanks(panel, job) {
     table.markSelection();
     const spread = job.functions.find((row) => row.function === state.selected) ?? job.functions[0];
     const { label } = profile.functions[spread.function];
-    fill(chart, note(`Exclusive time in ${label}, by rank`), bars(job, spread));
+    const kind = profile.cpu_time ? "CPU" : "wall";
+    fill(chart, note(`Exclusive ${kind} time in ${label}, by rank`), bars(job, spread));
   });
 }

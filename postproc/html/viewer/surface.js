@@ -9,6 +9,8 @@ import { state, update, watch } from "viewer/state.js";
 export const ROW_HEIGHT = 20;
 const FONT = "12px system-ui, sans-serif";
 const TEXT_MARGIN = 5;
+/** A press that moves this far is a drag, not a click. */
+const DRAG_PIXELS = 4;
 
 /**
  * @template {{id: number}} Item
@@ -59,7 +61,11 @@ export class Surface {
     scroller.addEventListener("scroll", () => this.redraw());
     canvas.addEventListener("mousemove", (event) => this.#showTooltip(event));
     canvas.addEventListener("mouseleave", () => (byId("tooltip").hidden = true));
-    canvas.addEventListener("click", (event) => this.moveCursor(this.#itemAt(event)));
+    let pressedAt = 0;
+    canvas.addEventListener("mousedown", (event) => (pressedAt = event.clientX));
+    canvas.addEventListener("click", (event) => {
+      if (Math.abs(event.clientX - pressedAt) < DRAG_PIXELS) this.moveCursor(this.#itemAt(event));
+    });
     canvas.addEventListener("dblclick", (event) => this.zoom(this.#itemAt(event)));
     /** @type {Record<string, (() => void) | undefined>} */
     const keys = {

@@ -80,7 +80,9 @@ export class Table {
 
   /** @param {Row} row */
   #line(row) {
-    const cells = this.#columns.map(({ cell, style = "" }) => el("td", { class: style }, cell(row)));
+    const cells = this.#columns.map(({ cell, style = "" }) =>
+      el("td", { class: style }, cell(row)),
+    );
     const line = el("tr", {}, ...cells);
     const id = this.#functionOf?.(row);
     if (id === undefined) return line;
@@ -97,11 +99,15 @@ export class Table {
     return line;
   }
 
-  /** Highlights the selected function's row, which is also where Tab enters the table. */
-  markSelection() {
+  /**
+   * Highlights the selected function's row, which is also where Tab enters the table.
+   * @param {number} reach How many rows may be added to the page to include it.
+   */
+  markSelection(reach = 0) {
     const functionOf = this.#functionOf;
     if (!functionOf) return null;
     const at = this.#rows.findIndex((row) => functionOf(row) === state.selected);
+    if (at >= this.#limit && at < this.#limit + reach) this.#extend(at + 1 - this.#limit);
     const entry = at < this.#limit ? Math.max(0, at) : 0;
     [...this.#body.rows].forEach((line, index) => {
       line.ariaCurrent = index === at ? "true" : null;
