@@ -127,13 +127,10 @@ static FILE *list_libraries(const char *path)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, fileno(listing), STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, fileno(listing), STDERR_FILENO);
-	/* With this the loader goes on past a library that is missing. */
-	setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
 	const char *arguments[] = {loader, "--list", absolute, NULL};
 	pid_t pid;
 	if (posix_spawn(&pid, loader, &actions, NULL, (char *const *)arguments, environ) == 0)
 		waitpid(pid, NULL, 0);
-	unsetenv("LD_TRACE_LOADED_OBJECTS");
 	posix_spawn_file_actions_destroy(&actions);
 	rewind(listing);
 	return TAKE(listing);
@@ -151,12 +148,15 @@ static void add_libraries(struct modules *modules, const char *program)
 	CLEANUP(free_cleanup) char *line = NULL;
 	size_t size = 0;
 	while (listing && getline(&line, &size, listing) > 0) {
+		static const char complaint[] = "error while loading shared libraries: ";
+		const char *cause = strstr(line, complaint);
+		/* The loader also refuses a binary of another processor, whose name it gives. */
+		if (cause && (cause += strlen(complaint))[0] != '/')
+			print_warning("its libraries are not checked: %.*s",
+			              (int)strcspn(cause, "\n"), cause);
 		/* "\tNAME => PATH (ADDRESS)", or "\tPATH (ADDRESS)" */
 		char *arrow = strstr(line, " => ");
 		char *path = arrow ? arrow + strlen(" => ") : line + 1;
-		if (arrow && strcmp(path, "not found\n") == 0)
-			print_warning("%.*s is not checked: the loader does not find it",
-			              (int)(arrow - line - 1), line + 1);
 		char *address = strrchr(path, '(');
 		if (line[0] != '\t' || !address || address == path || !strchr(path, '/'))
 			continue;

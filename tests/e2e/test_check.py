@@ -41,7 +41,7 @@ def test_names_files_and_libraries_without_probes(box):
     assert "libwork.so: no probes" in text
     assert [module["probes"] for module in check(box, "prog")] == ["source", "none"]
     (box.path / "libwork.so").unlink()
-    assert "libwork.so is not checked" in box.instprof("check", "prog").stderr
+    assert "not checked: libwork.so" in box.instprof("check", "prog").stderr
 
 
 @pytest.mark.parametrize("build, status, hint", [

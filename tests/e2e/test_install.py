@@ -67,8 +67,9 @@ def profile_as_a_user(prefix, public):
         report = Report(json.loads(box.shell("instprof report --json", **user).stdout))
         assert_counts(report)
         assert Path(report.function("work")["file"]).parent == home
-    assert "allocations" in box.shell("instprof record --heap './程序 1' && instprof heap --json",
-                                      **user).stdout
+    box.write("leak.c", "#include <stdlib.h>\nint main(void) { return !malloc(12345); }")
+    box.shell("instprof run --heap leak.c", **user)
+    assert json.loads(box.shell("instprof heap --json", **user).stdout)["peak_bytes"] >= 12345
 
 
 def test_a_moved_tree_works_for_an_unprivileged_user(prefix, public):
