@@ -202,7 +202,7 @@ static void explain_emptiness(const struct session *session, struct profile *pro
 	} else if (session->symbols->routines.count > UNKNOWN_ROUTINE + 1) {
 		*cause = "filters leave out every function that was called";
 		*hint = "loosen --hide, or the --exclude and --only that it was recorded with";
-	} else if (profile->running) {
+	} else if (profile->running || trace_alive(profile->path)) {
 		*cause = "the program has not made a probed call yet";
 		*hint = "try again in a moment";
 	} else {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/publish.h"
+#include "model/spans.h"
 
 enum ending {
 	RETURNED,
@@ -91,53 +92,6 @@ bool stack_is_plain(const struct stack *stack)
 	       !stack->catalog->has_places;
 }
 
-/* Returns how many open frames had the key before. */
-static uint32_t count_open(struct stack *stack, uint64_t key, int change)
-{
-	id_map_intern(&stack->open, key, 0);
-	struct id_slot *slot = id_map_slot(&stack->open, key);
-	slot->id += change;
-	return slot->id - change;
-}
-
-/* Returns a bit for each span in which the frame is the outermost. */
-static unsigned count_frame(struct stack *stack, size_t depth, int change)
-{
-	const struct frame *frame = &stack->frames.items[depth];
-	if (frame->flags & FRAME_UNSEEN)
-		return 0;
-	uint64_t routine = cell_key(CELL_FOLDED_SPAN, 0, frame->routine);
-	uint64_t edge = cell_key(CELL_FOLDED_EDGE, frame[-1].routine, frame->routine);
-	return !count_open(stack, routine, change) << SPAN_ROUTINE |
-	       !count_open(stack, edge, change) << SPAN_EDGE;
-}
-
-/* A folded frame has no path to tell whether it is recursive, so the open frames are counted. */
-static void fold_frame(struct stack *stack, size_t depth)
-{
-	struct frame *frames = stack->frames.items, *frame = &frames[depth];
-	for (size_t at = depth - 1; at > 0 && !(frames[at].flags & FRAME_MARKED); at--) {
-		frames[at].flags |= FRAME_MARKED;
-		count_frame(stack, at, 1);
-	}
-	if (!(frame[-1].flags & FRAME_FOLDED))
-		frame->path =
-		        tally_cell(stack->replay->tally, CELL_PATH, frame[-1].path, FOLDED_ROUTINE);
-	frame->flags |= FRAME_FOLDED | FRAME_MARKED;
-
-	struct tally *tally = stack->replay->tally;
-	struct frame_detail *detail = &stack->details.items[depth];
-	uint32_t caller = frame[-1].routine;
-	unsigned outermost = count_frame(stack, depth, 1);
-	detail->folded_calls = tally_cell(tally, CELL_FOLDED_CALLS, caller, frame->routine);
-	if (outermost & 1 << SPAN_ROUTINE)
-		detail->spans[SPAN_ROUTINE] =
-		        tally_cell(tally, CELL_FOLDED_SPAN, 0, frame->routine);
-	if (outermost & 1 << SPAN_EDGE)
-		detail->spans[SPAN_EDGE] =
-		        tally_cell(tally, CELL_FOLDED_EDGE, caller, frame->routine);
-}
-
 static void find_path(struct stack *stack, size_t depth)
 {
 	struct replay *replay = stack->replay;
@@ -152,7 +106,7 @@ static void find_path(struct stack *stack, size_t depth)
 			path = tally_cell(tally, CELL_PATH, frame[-1].path, frame->routine);
 	}
 	if (path == ID_NONE)
-		fold_frame(stack, depth);
+		spans_fold(stack, depth);
 	else
 		frame->path = path;
 	tally_touch(tally, frame->path);
@@ -238,18 +192,6 @@ static void add_own_cost(struct stack *stack, const struct cost *cost)
 	cost_add(&stack->spent, cost);
 }
 
-static void count_site(struct stack *stack, uint32_t place)
-{
-	struct tally *tally = stack->replay->tally;
-	const struct frame *frame = top(stack);
-	struct frame_detail *detail = &stack->details.items[stack->depth];
-	uint32_t edge = tally_cell(tally, CELL_FOLDED_EDGE, frame[-1].routine, frame->routine);
-	detail->site = tally_cell(tally, CELL_SITE, edge, place);
-	tally_touch(tally, detail->site)->calls++;
-	if (!count_open(stack, cell_key(CELL_SITE, 0, detail->site), 1))
-		detail->spans[SPAN_SITE] = detail->site;
-}
-
 void stack_enter(struct stack *stack, uint64_t id, uint32_t place, bool unproved)
 {
 	if (!open_frame(stack, push(stack, id), 0))
@@ -257,7 +199,7 @@ void stack_enter(struct stack *stack, uint64_t id, uint32_t place, bool unproved
 	add_own_cost(stack, &(struct cost){.calls = 1});
 	stack->details.items[stack->depth].began.calls++;
 	if (place != ID_NONE)
-		count_site(stack, place);
+		spans_count_site(stack, place);
 	if (unproved) {
 		struct tally *tally = stack->replay->tally;
 		tally_touch(tally, tally_cell(tally, CELL_COUNTED, NO_CALLER, top(stack)->routine));
@@ -307,18 +249,6 @@ void replay_record_duration(struct replay *replay, const struct call_progress *p
 		              progress->duration_ns);
 }
 
-static void pay_spans(struct stack *stack, struct frame_detail *detail)
-{
-	for (size_t i = 0; i < SPANS; i++) {
-		if (detail->spans[i] == ID_NONE)
-			continue;
-		struct cost owed = cost_since(&stack->spent, &detail->credited);
-		owed.calls = owed.untimed_calls = 0;
-		cost_add(tally_touch(stack->replay->tally, detail->spans[i]), &owed);
-	}
-	detail->credited = stack->spent;
-}
-
 static void report_leave(struct stack *stack, size_t depth, enum ending ending)
 {
 	struct call_progress progress = stack_progress(stack, depth);
@@ -347,16 +277,10 @@ static void report_leave(struct stack *stack, size_t depth, enum ending ending)
 static void close_frame(struct stack *stack, size_t depth, enum ending ending)
 {
 	struct frame *frame = &stack->frames.items[depth];
-	if (frame->flags & FRAME_MARKED)
-		count_frame(stack, depth, -1);
-	if (frame->flags & FRAME_DETAILED) {
-		struct frame_detail *detail = &stack->details.items[depth];
-		pay_spans(stack, detail);
-		if (detail->site != ID_NONE)
-			count_open(stack, cell_key(CELL_SITE, 0, detail->site), -1);
-		if (stack->replay->listener)
-			report_leave(stack, depth, ending);
-	}
+	if (stack->open.count)
+		spans_close(stack, depth);
+	if (stack->replay->listener && frame->flags & FRAME_DETAILED)
+		report_leave(stack, depth, ending);
 	if (ending != SUSPENDED && !(frame->flags & FRAME_UNSEEN)) {
 		struct call_progress progress = stack_progress(stack, depth);
 		replay_record_duration(stack->replay, &progress);
@@ -497,14 +421,4 @@ void stack_resume(struct stack *stack)
 {
 	tally_touch(stack->replay->tally, top(stack)->path);
 	top(stack)->flags |= FRAME_STALE;
-}
-
-void stack_settle(struct stack *stack)
-{
-	if (!stack->open.count)
-		return;
-	for (size_t depth = 1; depth <= stack->depth; depth++)
-		if (stack->frames.items[depth].flags & FRAME_DETAILED)
-			pay_spans(stack, &stack->details.items[depth]);
-	stack_pause(stack);
 }

@@ -34,8 +34,8 @@ enum frame_flag {
 	FRAME_STALE = 1 << 3,     /* Its caller's path may be untouched. */
 	FRAME_MARKED = 1 << 4,    /* Its routine and edge are counted in stack.open. */
 	FRAME_FOLDED = 1 << 5,
-	FRAME_RESUMED = 1 << 7,
 	FRAME_DETAILED = 1 << 6, /* Its frame_detail is set. */
+	FRAME_RESUMED = 1 << 7,
 };
 
 struct frame {

@@ -50,7 +50,9 @@ static uint64_t get_below(struct decoder *in, uint64_t bound)
 /* Every item takes a byte at least. */
 static size_t get_length(struct decoder *in)
 {
-	return get_below(in, in->end - in->next);
+	uint64_t length = get(in);
+	in->failed |= length > (uint64_t)(in->end - in->next);
+	return in->failed ? 0 : length;
 }
 
 static uint32_t get_id(struct decoder *in, const id_array *ids)
@@ -70,8 +72,11 @@ static void get_text(struct decoder *in, char *text, size_t capacity)
 	in->next += length;
 }
 
-#define EACH_ITEM(in, i)                                                                           \
-	for (size_t i = 0, count_ = get_length(in); i < count_ && !(in)->failed; i++)
+/* Counts a list's items down. It ends early once the cursor has failed. */
+static bool more(const struct decoder *in, size_t *left)
+{
+	return !in->failed && (*left)--;
+}
 
 static const struct catalog *get_origin(struct decoder *in, uint64_t *id)
 {
@@ -84,26 +89,25 @@ static const struct catalog *get_origin(struct decoder *in, uint64_t *id)
 static void get_names(struct decoder *in)
 {
 	struct session *session = in->session;
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		char id[NAME_MAX + 1];
 		get_text(in, id, sizeof(id));
 		*ARRAY_PUSH(in->images) = trace_find_image(&session->trace, id);
-		if (in->images.items[i] == ID_NONE && !in->failed)
+		if (in->images.items[in->images.count - 1] == ID_NONE && !in->failed)
 			damage_add(&session->summary_damage,
 			           "%s/%s" IMAGE_SUFFIX ": the file is missing",
 			           session->trace.directory, id);
 	}
 	uint64_t id;
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		const struct catalog *catalog = get_origin(in, &id);
 		uint32_t routine =
 		        catalog ? catalog_routine(catalog, id) & ENTRY_INDEX : UNKNOWN_ROUTINE;
-		*ARRAY_PUSH(in->routines) = i == FOLDED_ROUTINE ? FOLDED_ROUTINE : routine;
+		if (in->routines.count == FOLDED_ROUTINE)
+			routine = FOLDED_ROUTINE;
+		*ARRAY_PUSH(in->routines) = routine;
 	}
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		const struct catalog *catalog = get_origin(in, &id);
 		const struct named_address *address =
 		        catalog ? catalog_address(session->symbols, catalog, id) : NULL;
@@ -115,8 +119,7 @@ static void get_cells(struct decoder *in)
 {
 	*ARRAY_PUSH(in->cells) =
 	        (struct saved_cell){.resolved = true, .merged = true, .id = ROOT_CELL};
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		struct saved_cell cell = {.kind = get_below(in, CELL_KINDS), .id = ID_NONE};
 		cell.owner = cell_owner_is_cell(cell.kind) ? get_below(in, in->cells.count)
 		                                           : get_id(in, &in->routines);
@@ -167,8 +170,7 @@ static void resolve_cell(struct decoder *in, struct saved_cell *cell)
 /* `costs` is NULL for a thread that is left out. */
 static void get_costs(struct decoder *in, struct cell_costs *costs)
 {
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		struct saved_cell *cell = &in->cells.items[get_below(in, in->cells.count)];
 		struct cost cost;
 		cost.calls = get(in);
@@ -230,8 +232,7 @@ static void get_histograms(struct decoder *in)
 {
 	struct tally *tally = &in->session->tally;
 	tally_reserve_routines(tally, in->session->symbols->routines.count);
-	EACH_ITEM(in, i)
-	{
+	for (size_t i = 0, left = get_length(in); more(in, &left); i++) {
 		struct histogram saved = {0};
 		size_t length = get_length(in);
 		uint64_t min_ns = get(in), max_ns = get(in);
@@ -287,17 +288,15 @@ static void get_lane(struct decoder *in, struct process_replay *process)
 		lane_calibrate(lane, event_cost, counted_cost);
 		resume_thread(in, lane, &thread, ticks);
 	}
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		struct call_progress call = {.id = get(in)};
 		call.routine = get_id(in, &in->routines);
 		call.foreign = get(in);
 		call.duration_ns = get(in);
-		if (lane && i < MAX_DEPTH)
+		if (lane && lane->stack.depth < MAX_DEPTH)
 			stack_inherit(&lane->stack, call.id, &call);
 	}
-	EACH_ITEM(in, i)
-	{
+	for (size_t left = get_length(in); more(in, &left);) {
 		uint32_t kind = get(in), routine = get_id(in, &in->routines);
 		if (lane && !in->failed)
 			lane_warn(lane, kind, routine);
@@ -310,12 +309,12 @@ static void get_body(struct decoder *in)
 {
 	get_names(in);
 	get_cells(in);
-	EACH_ITEM(in, i)
-	get_thread(in);
+	for (size_t left = get_length(in); more(in, &left);)
+		get_thread(in);
 	get_histograms(in);
 	for (size_t image = 0; image < in->images.count; image++)
-		EACH_ITEM(in, i)
-	get_lane(in, selected_process(in, in->images.items[image]));
+		for (size_t left = get_length(in); more(in, &left);)
+			get_lane(in, selected_process(in, in->images.items[image]));
 }
 
 static void decoder_cleanup(struct decoder *in)

@@ -50,16 +50,17 @@ bool trace_file_open(struct trace_file *file, const char *path)
 {
 	trace_file_close(file);
 	/* Without O_NONBLOCK a FIFO in a file's place would hang us. */
-	CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct stat info;
-	if (fd < 0 || fstat(fd, &info) != 0)
+	if (file->fd < 0)
 		return false;
-	if (!S_ISREG(info.st_mode)) {
-		errno = S_ISDIR(info.st_mode) ? EISDIR : EINVAL;
+	if (fstat(file->fd, &info) != 0 || !S_ISREG(info.st_mode)) {
+		trace_file_close(file);
+		errno = EINVAL;
 		return false;
 	}
-	*file = (struct trace_file){.path = path, .fd = fd, .size = info.st_size};
-	fd = -1;
+	file->path = path;
+	file->size = info.st_size;
 	return true;
 }
 
