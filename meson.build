@@ -10,12 +10,11 @@ fs = import('fs')
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
   '-DINSTPROF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
-parts = ['runtime']
+subdir('runtime')
 if get_option('tools')
-  parts += ['postproc', 'cc-wrapper', 'bin', 'packaging', 'tests']
+  subdir('postproc')
+  subdir('cc-wrapper')
+  subdir('bin')
+  subdir('packaging')
+  subdir('tests')
 endif
-foreach part : parts
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach

@@ -5,16 +5,12 @@ postproc_sources = []
 postproc_deps = [dependency('threads'), dependency('libzstd'), cc.find_library('m')]
 foreach part : ['util', 'text', 'trace', 'symbols', 'filter', 'model', 'collect', 'analysis',
                 'report', 'export', 'html', 'top']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
-postproc_lib = static_library('postproc', postproc_sources, get_variable('format_sources', []),
+postproc_lib = static_library('postproc', postproc_sources, format_sources,
   include_directories: postproc_includes, dependencies: postproc_deps)
 postproc_dep = declare_dependency(link_with: postproc_lib,
   include_directories: postproc_includes, dependencies: postproc_deps)
 
-if fs.exists('cmd/meson.build')
-  subdir('cmd')
-endif
+subdir('cmd')
