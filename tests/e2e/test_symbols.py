@@ -145,7 +145,8 @@ def test_saved_names_need_no_binary_and_are_checked(box):
 def test_members_and_calls_are_placed_in_their_own_files(box, compiler):
     box.write("shape.h", "struct Shape { void draw(); };\nvoid leaf();\n"
                          "inline void in_header() {\n    leaf();\n}\n")
-    program = box.compile('#include "shape.h"\nvoid leaf() {}\nvoid Shape::draw() { in_header(); }\n'
+    program = box.compile('#include "shape.h"\nvoid leaf() {}\n'
+                          "void Shape::draw() { in_header(); }\n"
                           "int main() { Shape().draw(); }", cxx=True, compiler=compiler)
     profile = box.record(program, flags=["--call-sites"])
     found = places(box.report(profile))
