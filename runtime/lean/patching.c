@@ -75,7 +75,7 @@ static char *map_below(uintptr_t module_start)
 static struct arena *arena_for(const struct module *module)
 {
 	struct arena *arena = arenas;
-	while (arena && (arena->used == ARENA_BYTES || (uintptr_t)arena->start > module->start ||
+	while (arena && (arena->used + process.page_bytes > ARENA_BYTES || (uintptr_t)arena->start > module->start ||
 	                 module->end - (uintptr_t)arena->start >= SHORTCUT_REACH))
 		arena = arena->next;
 	if (arena || module->end - module->start > SHORTCUT_REACH / 4)
@@ -93,12 +93,14 @@ static struct arena *arena_for(const struct module *module)
 static void install(const struct module *module, struct shortcut *shortcut, const void *place)
 {
 	struct arena *arena = arena_for(module);
+	/* None may straddle two pages. */
+	if (arena && -arena->used % process.page_bytes < SHORTCUT_MAX_BYTES)
+		arena->used += -arena->used % process.page_bytes;
 	uint8_t *code = arena ? (uint8_t *)arena->start + arena->used : NULL;
 	if (!code || !set_writable(code, true))
 		return;
-	arena->used += SHORTCUT_BYTES;
 	shortcut->mask = arena->start;
-	shortcut_write(code, shortcut);
+	arena->used += shortcut_write(code, shortcut);
 	set_writable(code, false);
 	if (set_writable(place, true)) {
 		shortcut_attach(code, shortcut);

@@ -9,7 +9,7 @@
 #include "cpu.h"
 
 enum {
-	SHORTCUT_BYTES = 128,
+	SHORTCUT_MAX_BYTES = 128,
 	SHORTCUT_REACH = 1 << 30
 };
 
@@ -99,17 +99,18 @@ static inline uint8_t *shortcut_put_count(uint8_t *code, const struct shortcut *
 	return shortcut_put(code, "\x49\xff\x83", shortcut->counter_offset);
 }
 
-static inline void shortcut_write(uint8_t *code, const struct shortcut *shortcut)
+/* Returns its size, in whole cache lines. */
+static inline size_t shortcut_write(uint8_t *code, const struct shortcut *shortcut)
 {
 	if (shortcut_is_direct(shortcut)) {
 		code = shortcut_put_count(code, shortcut, shortcut->function);
 		shortcut_put_relative(code, "\xe9", shortcut->probe); /* jmp probe */
-		return;
+		return SHORTCUT_MAX_BYTES / 2;
 	}
 	const void *earlier = shortcut_relative(shortcut->probe);
 	if (*shortcut_probe_call(shortcut) == 0xff)
 		earlier = *(const void *const *)earlier;
-	uint8_t *otherwise = code + SHORTCUT_BYTES - 16;
+	uint8_t *otherwise = code + SHORTCUT_MAX_BYTES - 16;
 	shortcut_put_address(shortcut_put(otherwise, "\xff\x25", 0), earlier); /* jmp *earlier */
 
 	*code++ = 0x49; /* movabs $return_address, %r11 */
@@ -118,6 +119,7 @@ static inline void shortcut_write(uint8_t *code, const struct shortcut *shortcut
 	code = shortcut_put(code, "\x4c", 0x08245c39); /* cmp %r11, 8(%rsp) */
 	code = shortcut_put_relative(code, "\x0f\x85", otherwise);
 	*shortcut_put_count(code, shortcut, otherwise) = 0xc3; /* ret */
+	return SHORTCUT_MAX_BYTES;
 }
 
 static inline void shortcut_attach(const uint8_t *code, const struct shortcut *shortcut)
