@@ -57,7 +57,8 @@ static bool run_top(struct invocation *inv, struct error *err)
 	interruptions_catch();
 	if (!top_check_terminal(err) || !program_start(&program, request, &inv->status, err))
 		return false;
-	bool shown = show(inv, recording_directory(program.recording), &program, err);
+	CLEANUP(free_cleanup) char *directory = xstrdup(recording_directory(program.recording));
+	bool shown = show(inv, directory, &program, err);
 	int status = program_finish(&program);
 	inv->status = shown ? status : STATUS_OWN_FAILURE;
 	return shown;

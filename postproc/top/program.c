@@ -48,6 +48,7 @@ bool program_start(struct program *program, struct recording_request request, in
 	int streams[] = {isatty(STDIN_FILENO) ? nothing : STDIN_FILENO, fileno(held),
 	                 isatty(STDERR_FILENO) ? fileno(held) : STDERR_FILENO};
 	request.streams = streams;
+	*program = (struct program){0};
 	if (!recording_start(&request, &program->recording, status, err))
 		return false;
 	program->held = TAKE(held);
@@ -68,12 +69,31 @@ char *program_recent_output(const struct program *program, size_t size)
 	return text;
 }
 
-static void end_program(struct recording *recording)
+bool program_runs(struct program *program)
+{
+	if (!program->recording || !recording_ended(program->recording))
+		return program->recording != NULL;
+
+	/* Warnings about the profile are held back too. */
+	CLEANUP(fd_cleanup) int terminal = isatty(STDERR_FILENO) ? dup(STDERR_FILENO) : -1;
+	if (terminal >= 0)
+		dup2(fileno(program->held), STDERR_FILENO);
+	struct recording_result result;
+	recording_finish(TAKE(program->recording), &result);
+	if (terminal >= 0)
+		dup2(terminal, STDERR_FILENO);
+	program->status = result.status;
+	program->empty = result.empty;
+	free(result.directory);
+	return false;
+}
+
+static void end_program(struct program *program)
 {
 	int seen = interruption_count();
-	/* It leads a session of its own, so this reaches its children too, as Ctrl-C would. */
-	pid_t group = -recording_pid(recording);
-	for (unsigned checks = 0; !recording_ended(recording); checks++) {
+	for (unsigned checks = 0; program_runs(program); checks++) {
+		/* It leads a session of its own, so this reaches its children, as Ctrl-C would. */
+		pid_t group = -recording_pid(program->recording);
 		if (checks == 0)
 			kill(group, SIGTERM);
 		if (checks == PATIENT_CHECKS)
@@ -86,7 +106,7 @@ static void end_program(struct recording *recording)
 
 int program_finish(struct program *program)
 {
-	end_program(program->recording);
+	end_program(program);
 	char block[BUFSIZ];
 	ssize_t length;
 	/* pread, since children that live on share the file's position. */
@@ -95,9 +115,5 @@ int program_finish(struct program *program)
 		fwrite(block, 1, length, stdout);
 	fflush(stdout);
 	fclose(program->held);
-
-	struct recording_result result;
-	recording_finish(program->recording, &result);
-	free(result.directory);
-	return result.status;
+	return program->status;
 }

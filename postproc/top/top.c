@@ -27,9 +27,14 @@ static uint64_t now_ns(void)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
-static bool program_runs(const struct top *top)
+static bool own_program_runs(const struct top *top)
 {
-	return top->program && !recording_ended(top->program->recording);
+	return top->program && program_runs(top->program);
+}
+
+static bool nothing_to_show(const struct top *top)
+{
+	return top->program && top->program->empty;
 }
 
 /* Sets *changed when the board has a new snapshot. */
@@ -37,7 +42,9 @@ static bool follow(struct top *top, bool *changed, struct error *err)
 {
 	struct board *board = top->board;
 	/* Asked first, so that the poll sees everything that an ended program wrote. */
-	bool more_to_come = program_runs(top);
+	bool more_to_come = own_program_runs(top);
+	if (nothing_to_show(top))
+		return true;
 	struct profile_poll poll;
 	if (!profile_reader_poll(top->reader, SLICE_MS * 1000000ULL, &poll, err))
 		return false;
@@ -82,7 +89,7 @@ static bool obey(struct top *top, int key)
 	}
 	switch (key) {
 	case 'q':
-		board->confirming_quit = program_runs(top);
+		board->confirming_quit = own_program_runs(top);
 		return board->confirming_quit;
 	case '\n':
 	case KEY_ENTER:
@@ -127,6 +134,8 @@ static bool loop(struct top *top, struct error *err)
 	for (bool changed = false; !interruption_count() && isatty(STDOUT_FILENO);) {
 		if (!top->finished && !follow(top, &changed, err))
 			return false;
+		if (nothing_to_show(top))
+			break;
 		if (changed)
 			screen_draw(top->board, top->program);
 		int key = screen_key(top->board->behind ? 0 : SLICE_MS);

@@ -196,3 +196,29 @@ def test_refuses_without_a_terminal_before_starting_anything(box, server):
 def test_names_a_missing_program(terminal):
     terminal.start("instprof", "top", "./absent")
     terminal.shows(r"absent(.|\n)*^status 127$")
+
+
+def test_explains_a_program_without_probes(terminal):
+    terminal.start("instprof", "top", "true")
+    terminal.shows(r"instprof-cc(.|\n)*^status 0$")
+
+
+def test_shows_how_and_where_a_program_crashed(box, terminal):
+    program = box.compile("void crash(int *p) { *p = 1; } int main(void) { crash(0); }")
+    terminal.start("instprof", "top", program)
+    terminal.shows(r"SIGSEGV(.|\n)*Stacks at the end\n.* main > crash$")
+    terminal.press("q")
+    terminal.shows(f"^status {128 + signal.SIGSEGV}$")
+
+
+def test_a_second_interruption_kills_a_program_that_ignores_the_first(box, terminal):
+    program = box.compile("""#include <signal.h>
+        #include <unistd.h>
+        void linger(void) { for (;;) pause(); }
+        int main(void) { signal(SIGTERM, SIG_IGN); linger(); }""")
+    terminal.start("instprof", "top", "--interval", "100ms", program)
+    terminal.shows("main > linger")
+    terminal.press("C-c")
+    terminal.shows("waiting for the program to end")
+    terminal.press("C-c")
+    terminal.shows(f"status {128 + signal.SIGKILL}$")
