@@ -144,8 +144,9 @@ def test_completions_are_installed(box, prefix):
 def build_instprof(box, source, *options, env=None):
     build = source.parent / "build"
     box.run("meson", "setup", build, source, "--werror", *options, env=env)
-    log = box.run("ninja", "-j2", "-k0", "-C", build, timeout=BUILD_TIME_LIMIT_S).stdout
-    assert "warning:" not in log
+    ninja = box.run("ninja", "-j2", "-k0", "-C", build, timeout=BUILD_TIME_LIMIT_S, status=None)
+    assert re.findall(r".*(?:warning|error):.*", ninja.stdout) == []
+    assert ninja.returncode == 0, ninja.stdout
     return build
 
 
@@ -209,17 +210,12 @@ def test_against_conda_forges_libbfd(box):
     for name in ("include/bfd.h", "include/ansidecl.h", "include/symcat.h",
                  "include/diagnostics.h", "lib/libbfd.a", "lib/libsframe.a"):
         shutil.copy(conda / name, bfd)
-    # The package has no libiberty, and its libbfd counts on a newer one than the system's may be.
-    box.write("newer.c", "void __real_objalloc_free(void *);\n"
-                         "void __wrap_objalloc_free(void *p) { if (p) __real_objalloc_free(p); }")
-    box.run("gcc", "-c", "-fPIC", "newer.c")
-    wrap = ["-Wl,--wrap=objalloc_free", f"{box.path}/newer.o"]
-
-    box.run("meson", "setup", "build", ROOT, "--werror", "-Dstatic_bfd=true", "-Doptimization=0",
-            env={"CC": f"gcc -B{bfd}", "CFLAGS": f"-isystem {bfd}"})
-    box.run("meson", "configure", "build", f"-Dc_link_args={wrap}")
+    box.run("meson", "setup", "build", ROOT, "--werror", "-Doptimization=0",
+            env={"CFLAGS": f"-isystem {bfd}", "LDFLAGS": f"-L{bfd}"})
     box.run("ninja", "-j2", "-C", "build", "bin/instprof", timeout=BUILD_TIME_LIMIT_S)
-    assert f"{bfd}/libbfd.a" in (box.path / "build/build.ninja").read_text()
+    [package] = conda.glob("conda-meta/binutils_impl*.json")
+    version = json.loads(package.read_text())["version"]
+    assert f"(GNU Binutils) {version}".encode() in (box.path / "build/bin/instprof").read_bytes()
 
     profile = box.direct(box.compile(PROGRAM))
     report = Report(json.loads(box.run("build/bin/instprof", "report", "--json", profile).stdout))
