@@ -141,7 +141,8 @@ INTERPOSE(void, _exit, int status)
  * thread's lane, and the parent's next probe closes the frames that it left. */
 vfork_function *vfork_prepare(uintptr_t stack)
 {
-	if (thread_resume() && !self.recorder->vforking) {
+	/* A recorder that the child claimed would pass for free once the child is gone. */
+	if (process.stage == STAGE_RECORDING && thread_start() && !self.recorder->vforking) {
 		self.recorder->vfork_stack = stack;
 		self.recorder->vforking = true;
 		thread_choose_paths();
