@@ -81,7 +81,8 @@ static bool commit_while_idle(uint64_t cursor, const struct event *event)
 	/* The head moves too, so that a handler's balanced calls still make the swap fail. */
 	if (!cpu_swap(&self.cursor, cursor, cursor + CURSOR_WORD + event->depth_change))
 		return false;
-	if (is_entry(event) && !process.launch.page->paused)
+	/* A call that races with a resume still belongs to the pause. */
+	if (is_entry(event) && !process.launch.page->paused && !thread_can_write())
 		thread_lose_call();
 	return true;
 }
