@@ -91,6 +91,9 @@ bool event_commit(uint64_t cursor, const struct event *event)
 {
 	if (unlikely(self.idle))
 		return commit_while_idle(cursor, event);
+	/* However the last of --only's functions is left, counting stops with it. */
+	if (process.has_roots && cursor_depth(cursor) + event->depth_change == 0)
+		self.counters = NULL;
 	return commit_to_lane(self.recorder->lane, cursor, event);
 }
 
