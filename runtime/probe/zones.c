@@ -29,6 +29,10 @@ void zone_begin(const struct zone_source *zone, void *stack)
 	for (;;) {
 		uint64_t cursor = cursor_now();
 		uint32_t depth = live_depth(cursor_depth(cursor), (uintptr_t)stack);
+		/* A return address there no longer proves who calls. */
+		struct function *host = depth ? self.frames[depth].site->function : NULL;
+		if (host && !host->lean.hosts_inlined)
+			host->lean.hosts_inlined = true;
 		/* With its host's return address, it passes for a function inlined there. */
 		struct frame frame = {(uintptr_t)stack, zone, site,
 		                      self.frames[depth].return_address};
