@@ -62,6 +62,8 @@ struct site {
 	uint32_t id;
 	bool measured, inlined, is_zone;
 	bool in_other_code; /* The probe stands outside its function's own machine code. */
+	bool surely_inlined; /* The same, and no other module has taken over its function's name. */
+	const void *code;    /* The start of the machine code that it stands in, if known. */
 	uintptr_t measured_reach;
 	struct function *function;
 	struct function *host; /* With --lean: whose machine code holds the address. */

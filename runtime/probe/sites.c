@@ -101,6 +101,8 @@ static bool describe_probe(struct site *site, const struct module *module,
 	const void *code =
 	        module ? unwind_table_function(module->unwind_table, site->address) : NULL;
 	site->in_other_code = code && code != address;
+	site->surely_inlined = site->in_other_code && function_module == module;
+	site->code = code;
 	if (process.flags & SETTING_LEAN) {
 		site->host = function_holding(module, site->address);
 		if (site->host && site->host != site->function)

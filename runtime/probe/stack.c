@@ -83,6 +83,13 @@ static uint32_t earlier_pass(uint32_t depth, const struct site *site, uintptr_t 
 	return 0;
 }
 
+/* One indirect call gives different functions the same return address. */
+static bool may_be_inlined_in(const struct site *site, const struct frame *frame)
+{
+	return !site->code || site->in_other_code || !frame->site->code ||
+	       frame->site->code == site->code;
+}
+
 static void learn(struct site *site, bool inlined)
 {
 	site->inlined = inlined;
@@ -123,7 +130,8 @@ uint32_t depth_at_entry(uint32_t depth, struct site *site, uintptr_t stack,
 		}
 		stack_t alternate = signal_stack();
 		while (depth && !inlined && has_left(&frames[depth], position, &alternate)) {
-			if (is_stub || frames[depth].return_address != return_address) {
+			if (is_stub || frames[depth].return_address != return_address ||
+			    !may_be_inlined_in(site, &frames[depth])) {
 				depth--;
 				continue;
 			}
@@ -160,7 +168,8 @@ uint32_t depth_at_landing(uint32_t depth, uintptr_t stack, enum landing landing)
 	stack_t alternate = signal_stack();
 	for (; depth; depth--) {
 		const struct frame *frame = &self.frames[depth];
-		bool is_inlined_here = frame->site->inlined && frame->stack == stack;
+		bool is_inlined_here = (frame->site->inlined || frame->site->surely_inlined) &&
+		                       frame->stack == stack;
 		if (!has_left(frame, stack, &alternate) &&
 		    !(landing == LANDING_SETJMP && is_inlined_here))
 			break;
