@@ -53,11 +53,14 @@ static struct module *add_module(const struct loaded_object *object, uint64_t id
 	return module;
 }
 
-/* With the lock held. Its rules stay mapped, since another thread may be about to consult them. */
+/* With the lock held. A thread that is about to judge one of its functions leaves that to replay. */
 static void retire(struct module **link)
 {
-	const struct module *module = *link;
+	struct module *module = *link;
 	*link = module->next;
+	judge_close(&module->judge);
+	module->judge.rules = process.launch.rules;
+	module->judge.rules_length = strlen(process.launch.rules);
 	sites_forget(module->start, module->end);
 	pairs_forget(module->start, module->end);
 }
