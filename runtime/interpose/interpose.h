@@ -18,8 +18,10 @@ enum next_function {
 /* Looks them all up, since a signal handler or a child of vfork cannot. */
 void interposers_resolve(void);
 void *next_function(enum next_function which);
-/* libstdc++'s, as the code at `caller` would have found it. */
-void *next_begin_catch(const void *caller);
+/* A function of the library that defines `neighbour`, as the code at `caller` would have found it.
+ */
+void *next_beside(void *_Atomic *cache, const char *name, const char *neighbour,
+                  const void *caller);
 
 #ifdef INTERPOSE_BY_WRAP
 #define INTERPOSER_NAME(name) "__wrap_" #name

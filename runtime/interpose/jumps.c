@@ -17,14 +17,39 @@ INTERPOSE_JUMP(_longjmp)
 INTERPOSE_JUMP(siglongjmp)
 INTERPOSE_JUMP(__longjmp_chk)
 
+/* Weak, since a C program has none. */
+#ifdef INTERPOSE_BY_WRAP
+#define LINKED(symbol, ...)                                                                        \
+	({                                                                                         \
+		extern __VA_ARGS__ symbol __attribute__((weak));                                   \
+		symbol;                                                                            \
+	})
+#define BESIDE(name, neighbour, type) LINKED(__real_##name, type)
+#define UNWRAPPED(name, type) LINKED(name, type)
+#else
+#define BESIDE(name, neighbour, type)                                                              \
+	({                                                                                         \
+		static void *_Atomic cache;                                                        \
+		(type *)next_beside(&cache, #name, #neighbour, __builtin_return_address(0));       \
+	})
+#define UNWRAPPED(name, type) BESIDE(name, name, type)
+#endif
+
+typedef void *catch_function(void *);
+typedef void aim_function(void *, uintptr_t);
+typedef uintptr_t stack_function(void *);
+
 INTERPOSE(void *, __cxa_begin_catch, void *exception)
 {
 	instprof_services()->land((uintptr_t)__builtin_dwarf_cfa(), LANDING_CATCH);
-#ifdef INTERPOSE_BY_WRAP
-	/* Weak, since a C program has none. */
-	extern void *__real___cxa_begin_catch(void *) __attribute__((weak));
-	return __real___cxa_begin_catch(exception);
-#else
-	return ((void *(*)(void *))next_begin_catch(__builtin_return_address(0)))(exception);
-#endif
+	return BESIDE(__cxa_begin_catch, __cxa_end_catch, catch_function)(exception);
+}
+
+/* The unwinder is about to run a frame's destructors, which may call through unprobed code. */
+INTERPOSE(void, _Unwind_SetIP, void *context, uintptr_t code)
+{
+	stack_function *stack_of = UNWRAPPED(_Unwind_GetCFA, stack_function);
+	if (stack_of)
+		instprof_services()->land(stack_of(context), LANDING_CATCH);
+	BESIDE(_Unwind_SetIP, _Unwind_GetCFA, aim_function)(context, code);
 }

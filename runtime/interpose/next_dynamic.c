@@ -22,12 +22,12 @@ void interposers_resolve(void)
 
 /* A plug-in's libstdc++ may be outside the global scope, where RTLD_NEXT does not look. The handle
  * is kept, and with it the library. */
-static void *find_beside(const void *caller, const char *name)
+static void *find_beside(const void *caller, const char *name, const char *neighbour_name)
 {
 	Dl_info info;
 	void *module =
 	        dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-	void *neighbour = module ? dlsym(module, "__cxa_end_catch") : NULL;
+	void *neighbour = module ? dlsym(module, neighbour_name) : NULL;
 	void *library = neighbour && dladdr(neighbour, &info)
 	                        ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
 	                        : NULL;
@@ -36,13 +36,12 @@ static void *find_beside(const void *caller, const char *name)
 	return library ? dlsym(library, name) : NULL;
 }
 
-void *next_begin_catch(const void *caller)
+void *next_beside(void *_Atomic *cache, const char *name, const char *neighbour,
+                  const void *caller)
 {
-	static const char name[] = "__cxa_begin_catch";
-	static void *_Atomic begin_catch;
-	if (!begin_catch)
-		begin_catch = dlsym(RTLD_NEXT, name);
-	if (!begin_catch)
-		begin_catch = find_beside(caller, name);
-	return begin_catch;
+	if (!*cache)
+		*cache = dlsym(RTLD_NEXT, name);
+	if (!*cache)
+		*cache = find_beside(caller, name, neighbour);
+	return *cache;
 }
