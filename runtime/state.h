@@ -61,7 +61,7 @@ struct site {
 	uintptr_t reach;
 	uint32_t id;
 	bool measured, inlined, is_zone;
-	bool in_other_code; /* The probe stands outside its function's own machine code. */
+	bool in_other_code;  /* The probe stands outside its function's own machine code. */
 	bool surely_inlined; /* The same, and no other module has taken over its function's name. */
 	const void *code;    /* The start of the machine code that it stands in, if known. */
 	uintptr_t measured_reach;

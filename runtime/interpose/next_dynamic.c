@@ -36,8 +36,7 @@ static void *find_beside(const void *caller, const char *name, const char *neigh
 	return library ? dlsym(library, name) : NULL;
 }
 
-void *next_beside(void *_Atomic *cache, const char *name, const char *neighbour,
-                  const void *caller)
+void *next_beside(void *_Atomic *cache, const char *name, const char *neighbour, const void *caller)
 {
 	if (!*cache)
 		*cache = dlsym(RTLD_NEXT, name);

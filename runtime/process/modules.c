@@ -53,7 +53,8 @@ static struct module *add_module(const struct loaded_object *object, uint64_t id
 	return module;
 }
 
-/* With the lock held. A thread that is about to judge one of its functions leaves that to replay. */
+/* With the lock held. A thread that is about to judge one of its functions leaves that to replay.
+ */
 static void retire(struct module **link)
 {
 	struct module *module = *link;
