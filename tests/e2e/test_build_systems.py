@@ -236,9 +236,9 @@ def test_libiberty(box, compiler):
     if not tarballs:
         pytest.skip("binutils-source is not installed")
     use_compiler(box, compiler)
+    parts = "libiberty", "include", "config*", "install-sh", "move-if-change", "mkinstalldirs"
     box.run("tar", "xf", tarballs[0], "--strip-components=1", "--wildcards",
-            "--no-wildcards-match-slash", *(f"*/{name}" for name in (
-                "libiberty", "include", "config*", "install-sh", "move-if-change", "mkinstalldirs")))
+            "--no-wildcards-match-slash", *(f"*/{part}" for part in parts))
     for folder, cc in ("real", compiler), ("ours", "instprof-cc"):
         (box.path / folder).mkdir()
         box.run("../libiberty/configure", cwd=box.path / folder, env={"CC": cc}, timeout=3000)
