@@ -2,10 +2,23 @@
 #include "cmd/load.h"
 #include "filter/suggest.h"
 #include "report/overview.h"
+#include "symbols/symbolizer.h"
 #include "util/cleanup.h"
 
 #define ROWS_IN_EACH_LIST 16
 #define FIGURE_COLUMNS 30
+
+/* Waiting counts only as far as ordinary calls show it, so that being preempted now and then on a
+ * busy machine does not make a tiny function look slow. */
+static uint64_t usual_inclusive_ns(const struct profile_function *function)
+{
+	const struct profile_totals *totals = &function->totals;
+	uint64_t cpu_ns = totals->inclusive_ns - totals->inclusive_off_cpu_ns;
+	uint64_t usual_ns = histogram_percentile(&function->durations, 90) * totals->calls;
+	if (usual_ns > totals->inclusive_ns)
+		return totals->inclusive_ns;
+	return usual_ns > cpu_ns ? usual_ns : cpu_ns;
+}
 
 static void suggest_filter(const struct profile *profile, FILE *out)
 {
@@ -16,10 +29,10 @@ static void suggest_filter(const struct profile *profile, FILE *out)
 		functions[i] = (struct suggest_function){
 		        .subject = function_subject(function),
 		        .calls = function->totals.calls,
-		        .inclusive_ns = function->totals.inclusive_ns,
+		        .inclusive_ns = usual_inclusive_ns(function),
 		        .timed = function->timed,
 		};
-		if (function->kind != FUNCTION_CODE || !function->symbol || !*function->symbol)
+		if (!function->source || !function->source->named)
 			functions[i].subject.symbol = NULL;
 	}
 	struct suggest_input input = {
