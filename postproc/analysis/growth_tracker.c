@@ -4,8 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "trace/id_map.h"
 #include "util/cleanup.h"
-#include "util/hash.h"
+#include "util/memory.h"
 
 struct label {
 	uint32_t depth;
@@ -13,19 +14,17 @@ struct label {
 };
 
 struct size_tally {
-	struct {
-		uint64_t series, size;
-	} key;
+	uint64_t series, size;
 	uint64_t samples, calls, min_calls, max_calls;
 	struct histogram wall, cpu;
-	UT_hash_handle hh;
 };
 
 struct growth_tracker {
 	ARRAY(ARRAY(struct label)) labels; /* By thread: those of its open calls, innermost last. */
 	ARRAY(size_t) series_of;           /* By function of this profile: 0, or 1 + its series. */
 	ARRAY(struct growth_series) series;
-	struct size_tally *tallies;
+	ARRAY(struct id_map) sizes; /* By series: from size to tally. */
+	ARRAY(struct size_tally) tallies;
 	uint64_t outside, cut_short;
 	struct growth_results results; /* Shares its series' strings with `series`. */
 };
@@ -47,19 +46,15 @@ void growth_tracker_destroy(struct growth_tracker *tracker)
 {
 	if (!tracker)
 		return;
-	struct size_tally *tally = tracker->tallies;
-	HASH_CLEAR(hh, tracker->tallies);
-	while (tally) {
-		struct size_tally *next = tally->hh.next;
-		histogram_clear(&tally->wall);
-		histogram_clear(&tally->cpu);
-		free(tally);
-		tally = next;
+	for (size_t i = 0; i < tracker->tallies.count; i++) {
+		histogram_clear(&tracker->tallies.items[i].wall);
+		histogram_clear(&tracker->tallies.items[i].cpu);
 	}
 	for (size_t i = 0; i < tracker->labels.capacity; i++)
 		free(tracker->labels.items[i].items);
 	for (size_t i = 0; i < tracker->series.count; i++) {
 		struct growth_series *series = &tracker->series.items[i];
+		id_map_clear(&tracker->sizes.items[i]);
 		free(series->name);
 		free(series->signature);
 		free(series->symbol);
@@ -70,6 +65,8 @@ void growth_tracker_destroy(struct growth_tracker *tracker)
 	free(tracker->labels.items);
 	free(tracker->series_of.items);
 	free(tracker->series.items);
+	free(tracker->sizes.items);
+	free(tracker->tallies.items);
 	free(tracker);
 }
 
@@ -102,6 +99,7 @@ static size_t find_series(struct growth_tracker *tracker, const struct profile *
 		    !strcmp(series->file ?: "", function->file ?: ""))
 			return i;
 	}
+	*ARRAY_PUSH(tracker->sizes) = (struct id_map){0};
 	*ARRAY_PUSH(tracker->series) = (struct growth_series){
 	        .name = xstrdup(function->name),
 	        .signature = xstrdup(function->signature),
@@ -122,15 +120,14 @@ static void add_sample(struct growth_tracker *tracker, const struct profile *pro
 		tracker->series.items[*series - 1].function = call->function;
 	}
 
-	struct size_tally wanted = {.key = {*series - 1, size}, .min_calls = UINT64_MAX};
-	struct size_tally *tally;
-	HASH_FIND(hh, tracker->tallies, &wanted.key, sizeof(wanted.key), tally);
-	if (!tally) {
-		tally = xcalloc(1, sizeof(*tally));
-		*tally = wanted;
-		HASH_ADD(hh, tracker->tallies, key, sizeof(tally->key), tally);
+	uint32_t fresh = (uint32_t)tracker->tallies.count;
+	uint32_t id = id_map_intern(&tracker->sizes.items[*series - 1], size, fresh);
+	if (id == fresh) {
+		*ARRAY_PUSH(tracker->tallies) = (struct size_tally){
+		        .series = *series - 1, .size = size, .min_calls = UINT64_MAX};
 		tracker->series.items[*series - 1].point_count++;
 	}
+	struct size_tally *tally = &tracker->tallies.items[id];
 	tally->samples++;
 	tally->calls += call->inner_calls;
 	if (call->inner_calls < tally->min_calls)
@@ -226,11 +223,12 @@ static void build_results(struct growth_tracker *tracker, double call_cost_ns)
 		series->points = xcalloc(series->point_count, sizeof(*series->points));
 		series->point_count = 0;
 	}
-	for (const struct size_tally *tally = tracker->tallies; tally; tally = tally->hh.next) {
-		struct growth_series *series = &results->series[tally->key.series];
+	for (size_t i = 0; i < tracker->tallies.count; i++) {
+		const struct size_tally *tally = &tracker->tallies.items[i];
+		struct growth_series *series = &results->series[tally->series];
 		series->samples += tally->samples;
 		series->points[series->point_count++] = (struct growth_point){
-		        .size = tally->key.size,
+		        .size = tally->size,
 		        .samples = tally->samples,
 		        .calls = (double)tally->calls / (double)tally->samples,
 		        .min_calls = tally->min_calls,

@@ -8,6 +8,7 @@
 
 struct wait_row {
 	uint64_t paths;
+	uint32_t number;
 	struct lock_wait wait;
 	uint64_t busy_lead_ns; /* By how much holder_busy_in leads in a vote weighted by time. */
 	UT_hash_handle hh;
@@ -15,12 +16,6 @@ struct wait_row {
 
 struct hold_row {
 	struct lock_hold hold;
-	UT_hash_handle hh;
-};
-
-/* Says that a thread has been counted in a row. */
-struct row_thread {
-	uint64_t key[2];
 	UT_hash_handle hh;
 };
 
@@ -97,15 +92,9 @@ struct lock_account *ledger_account(struct lock_ledger *ledger, const struct pro
 
 static void count_thread(struct lock_ledger *ledger, struct wait_row *row, uint32_t thread)
 {
-	uint64_t key[2] = {(uintptr_t)row, thread};
-	struct row_thread *counted;
-	HASH_FIND(hh, ledger->row_threads, key, sizeof(key), counted);
-	if (counted)
-		return;
-	counted = xcalloc(1, sizeof(*counted));
-	memcpy(counted->key, key, sizeof(key));
-	HASH_ADD(hh, ledger->row_threads, key, sizeof(key), counted);
-	row->wait.thread_count++;
+	uint32_t fresh = (uint32_t)ledger->row_threads.count;
+	if (id_map_intern(&ledger->row_threads, id_pair(row->number, thread), fresh) == fresh)
+		row->wait.thread_count++;
 }
 
 /* Boyer and Moore's majority vote: a callee that has most of the time is sure to win. */
@@ -124,12 +113,13 @@ static void vote_for_callee(struct wait_row *row, const struct lock_wait *part)
 void ledger_add_wait(struct lock_ledger *ledger, struct lock_account *account,
                      const struct lock_wait *part)
 {
-	uint64_t paths = (uint64_t)part->waiter << 32 | part->holder;
+	uint64_t paths = id_pair(part->waiter, part->holder);
 	struct wait_row *row;
 	HASH_FIND(hh, account->waits, &paths, sizeof(paths), row);
 	if (!row) {
 		row = xcalloc(1, sizeof(*row));
 		row->paths = paths;
+		row->number = ledger->row_count++;
 		row->wait = (struct lock_wait){.waiter = part->waiter,
 		                               .holder = part->holder,
 		                               .holder_busy_in = PROFILE_NONE,
@@ -237,5 +227,5 @@ void ledger_clear(struct lock_ledger *ledger)
 		free(account->key);
 	}
 	FREE_TABLE(ledger->accounts);
-	FREE_TABLE(ledger->row_threads);
+	id_map_clear(&ledger->row_threads);
 }

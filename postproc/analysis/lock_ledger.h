@@ -4,6 +4,7 @@
 
 #include "analysis/locks.h"
 #include "model/listener.h"
+#include "trace/id_map.h"
 #include "util/hash.h"
 
 /* The totals of one `struct lock`, as they are being gathered. */
@@ -22,7 +23,8 @@ struct lock_account {
 /* Zero is empty. */
 struct lock_ledger {
 	struct lock_account *accounts;
-	struct row_thread *row_threads;
+	uint32_t row_count;
+	struct id_map row_threads; /* Which threads have been counted in which row of waits. */
 };
 
 /* Finds or opens the account of a lock that `note` uses for the first time. */

@@ -2,7 +2,6 @@
  * lost events, a fork), so none is assumed to have its partner. */
 #include "analysis/lock_tracker.h"
 
-#include <string.h>
 #include <utlist.h>
 
 #include "analysis/deadlock.h"
@@ -90,7 +89,8 @@ static struct lock_state *lock_of(const struct event *event, uint64_t subject,
 	const struct replay_note *note = event->note;
 	struct lock_state *lock;
 	const __typeof__(lock->key) key = {note->process, lock_identity_of(subject)};
-	HASH_FIND(hh, event->tracker->locks, &key, sizeof(key), lock);
+	unsigned hash = (unsigned)(lock_hash(subject) >> 32) + note->process;
+	HASH_FIND_BYHASHVALUE(hh, event->tracker->locks, &key, sizeof(key), hash, lock);
 	if (lock || note->word_count <= name_word)
 		return lock;
 
@@ -100,7 +100,7 @@ static struct lock_state *lock_of(const struct event *event, uint64_t subject,
 	lock->account = ledger_account(&event->tracker->ledger, event->profile, note,
 	                               lock_kind_of(subject), note->words[name_word]);
 	lock->account->lock.instances++;
-	HASH_ADD(hh, event->tracker->locks, key, sizeof(key), lock);
+	HASH_ADD_BYHASHVALUE(hh, event->tracker->locks, key, sizeof(key), hash, lock);
 	return lock;
 }
 
@@ -345,9 +345,15 @@ void lock_tracker_note(struct lock_tracker *tracker, const struct profile *profi
 	struct thread_state *thread = thread_of(tracker, note);
 	struct replay_note spelled_out = *note;
 	uint64_t release_subject;
-	if (note->kind == NOTE_LOCK_TO_SLOT && note->word_count > LOCK_WORD_NAME)
-		memcpy(thread->slots[lock_slot_of(note->words[LOCK_WORD_SUBJECT])], note->words,
-		       sizeof(*thread->slots));
+	if (note->kind == NOTE_LOCK_TO_SLOT && note->word_count) {
+		/* Should the note with its name be lost, the lock is named by its path alone. */
+		uint64_t *slot = thread->slots[lock_slot_of(note->words[LOCK_WORD_SUBJECT])];
+		slot[LOCK_WORD_SUBJECT] = note->words[LOCK_WORD_SUBJECT];
+		slot[LOCK_WORD_NAME] =
+		        note->word_count > LOCK_WORD_NAME ? note->words[LOCK_WORD_NAME] : 0;
+		spelled_out.words = slot;
+		spelled_out.word_count = COUNT_OF(*thread->slots);
+	}
 	if (note->kind >= NOTE_FIRST_SHORT_LOCK) {
 		unsigned index = note->kind - NOTE_FIRST_SHORT_LOCK;
 		const uint64_t *slot = thread->slots[index / 2 % LOCK_SLOTS];

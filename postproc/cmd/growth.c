@@ -47,10 +47,9 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, s
 	return true;
 }
 
-static bool choose(const struct invocation *inv, const struct analysed *analysed,
-                   struct chosen_series *chosen, struct error *err)
+static void choose(const struct invocation *inv, const struct growth_results *results,
+                   struct chosen_series *chosen)
 {
-	const struct growth_results *results = analysed->results->growth;
 	const struct word_list *patterns = &inv->functions;
 	for (size_t i = 0; results && i < results->series_count; i++) {
 		const struct growth_series *series = &results->series[i];
@@ -62,8 +61,12 @@ static bool choose(const struct invocation *inv, const struct analysed *analysed
 		    function_matches(&function, patterns->items, patterns->count))
 			*ARRAY_PUSH(chosen->list) = series;
 	}
-	if (chosen->list.count)
-		return true;
+}
+
+static bool fail_without_sizes(const struct word_list *patterns, const struct analysed *analysed,
+                               struct error *err)
+{
+	const struct growth_results *results = analysed->results->growth;
 	if (!patterns->count)
 		fail(err, "no call was labelled with its size");
 	else if (functions_require_match(analysed->profile, patterns->items, patterns->count, err))
@@ -181,8 +184,9 @@ static bool run(struct invocation *inv, struct error *err)
 	if (!load_runs(inv, &analysed, err))
 		return false;
 	command_begin_output(inv, analysed.profile);
-	if (!choose(inv, &analysed, &chosen, err))
-		return false;
+	choose(inv, analysed.results->growth, &chosen);
+	if (!chosen.list.count)
+		return fail_without_sizes(&inv->functions, &analysed, err);
 	if (inv->json)
 		print_json(inv, analysed.profile, &chosen);
 	for (size_t i = 0; !inv->json && i < chosen.list.count; i++) {

@@ -189,15 +189,12 @@ static void print_flame_graph(const struct view *view)
 	flame_write_svg(flame, view->inv->out);
 }
 
-static bool require_heap(const struct analysed *analysed, struct error *err)
+static bool fail_without_heap(const struct profile *profile, struct error *err)
 {
-	const struct profile *profile = analysed->profile;
 	if (!profile->with_heap) {
 		fail(err, "%s was recorded without --heap", profile->path);
 		return fail_hint(err, "record it again with: instprof record --heap PROGRAM");
 	}
-	if (analysed->results->heap)
-		return true;
 	fail(err, "%s holds no allocation", profile->path);
 	return fail_hint(err, "if the program made some, it is static or defines malloc itself, "
 	                      "which hides them; link it dynamically, with the allocator in a "
@@ -210,8 +207,10 @@ static bool run(struct invocation *inv, struct error *err)
 	if (svg && inv->json)
 		return fail_usage(err, "--json and --format svg cannot be combined");
 	CLEANUP(analysed_cleanup) struct analysed analysed = {0};
-	if (!command_analyse(inv, ANALYSIS_HEAP, &analysed, err) || !require_heap(&analysed, err))
+	if (!command_analyse(inv, ANALYSIS_HEAP, &analysed, err))
 		return false;
+	if (!analysed.results->heap)
+		return fail_without_heap(analysed.profile, err);
 
 	CLEANUP(labels_cleanup)
 	struct labels labels =

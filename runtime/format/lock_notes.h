@@ -91,9 +91,15 @@ static inline uint64_t lock_subject(enum lock_action action, enum lock_kind kind
 	       lock_address_of(address);
 }
 
+/* Use its high bits. */
+static inline uint64_t lock_hash(uint64_t subject)
+{
+	return lock_address_of(subject) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 static inline unsigned lock_slot_of(uint64_t subject)
 {
-	return lock_address_of(subject) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK_SLOT_BITS);
+	return lock_hash(subject) >> (64 - LOCK_SLOT_BITS);
 }
 
 /* A name is one of two catalog ids, with 0 for the other: that of the lock itself, if it lies in a

@@ -18,7 +18,7 @@ atomic_bool heap_recorded;
 	X(free)                                                                                    \
 	X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
 
-#define DECLARE_REAL(name) __typeof__(name) *name;
+#define DECLARE_REAL(name) __typeof__(name) *(name);
 static struct {
 	FOR_EACH_REAL(DECLARE_REAL)
 } real;

@@ -20,6 +20,7 @@ static inline void lock_slots_expire(void)
 
 /* The long way, which also fills the slot. */
 void lock_slot_fill(const struct lock_use *use, enum lock_action action);
+void lock_slot_forget(uint64_t identity);
 
 static ALWAYS_INLINE bool note_short(struct lock_use use, unsigned slot, bool releasing)
 {
@@ -37,14 +38,6 @@ static ALWAYS_INLINE void lock_slot_acquired(struct lock_use use, enum lock_acti
 		               action);
 }
 
-/* The slot that holds the lock, or NULL. */
-static ALWAYS_INLINE uint64_t *lock_slot_find(struct lock_use use)
-{
-	uint64_t identity = lock_subject(0, use.kind, (uintptr_t)use.address);
-	uint64_t *slot = &lock_slots.subjects[lock_slot_of(identity)];
-	return lock_identity_of(*slot) == identity ? slot : NULL;
-}
-
 /* For any action but LOCK_WAITING. */
 static ALWAYS_INLINE void lock_slot_note(struct lock_use use, enum lock_action action)
 {
@@ -52,10 +45,12 @@ static ALWAYS_INLINE void lock_slot_note(struct lock_use use, enum lock_action a
 		lock_slot_acquired(use, action);
 		return;
 	}
-	uint64_t *slot = lock_slot_find(use);
-	if (slot && action == LOCK_FORGOTTEN)
-		*slot = 0;
-	if (slot && action == LOCK_RELEASING && note_short(use, slot - lock_slots.subjects, true))
+	uint64_t identity = lock_subject(0, use.kind, (uintptr_t)use.address);
+	unsigned slot = lock_slot_of(identity);
+	if (action == LOCK_FORGOTTEN)
+		lock_slot_forget(identity);
+	if (action == LOCK_RELEASING && lock_identity_of(lock_slots.subjects[slot]) == identity &&
+	    note_short(use, slot, true))
 		return;
 	if (!lock_note(use, action))
 		lock_slots_expire();

@@ -34,7 +34,7 @@
 	X(cnd_destroy) X(thrd_join)
 // clang-format on
 
-#define DECLARE_REAL(name) __typeof__(name) *_Atomic name;
+#define DECLARE_REAL(name) __typeof__(name) *_Atomic name; // NOLINT(bugprone-macro-parentheses)
 static struct {
 	FOR_EACH_REAL(DECLARE_REAL, DECLARE_REAL)
 } real;

@@ -12,7 +12,8 @@ def compare(bench: Bench, name: str, size: int) -> None:
     plain, probed = build(bench, name, "native", "optimized")
     data = bench.path("heaptrack")
     native = Job([plain, size])
-    ours, lean = (bench.record([probed, size], "--heap", *more) for more in ([], ["--lean"]))
+    ours = bench.record([probed, size], "--heap")
+    lean = bench.record([probed, size], "--heap", "--lean")
     theirs = Job(["heaptrack", "-o", data / "run", plain, size], output=data, slow=True)
     bench.in_turn(native, ours, lean, theirs)
 

@@ -200,6 +200,22 @@ def test_counts_are_exact_under_real_contention(box):
     assert hot["wait_ns"] == sum(wait["wait_ns"] for wait in hot["waits"])
 
 
+def test_more_locks_than_a_thread_keeps_at_hand(box):
+    program = box.compile("""
+        #include <pthread.h>
+        #include <stdlib.h>
+        void nest(pthread_mutex_t *m, int n) {
+            if (n) { pthread_mutex_lock(m); nest(m + 1, n - 1); pthread_mutex_unlock(m); }
+        }
+        int main(void) {
+            pthread_mutex_t *many = calloc(500, sizeof(*many));
+            for (int i = 0; i < 50; i++) nest(many, 500);
+        }""", "-pthread")
+    lock, = box.json("locks", record(box, program))["locks"]
+    assert (lock["instances"], lock["acquisitions"]) == (500, 25000)
+    assert [hold["count"] for hold in lock["holds"]] == [50] * 500
+
+
 def test_a_profile_without_locks_names_the_flag(box, program):
     result = box.instprof("locks", box.record(program, "custom", "plain"), status=1)
     assert "record --locks" in result.stderr
