@@ -141,7 +141,7 @@ static inline void builder_put(const struct builder *builder, struct built_lane 
 {
 	uint64_t *slot = &lane_ring(lane->lane)[lane->length % (BUILT_RING_CHUNKS * CHUNK_WORDS)];
 	*slot = event_make(builder->ticks, code);
-	if (count)
+	if (payload)
 		memcpy(slot + 1, payload, count * sizeof(*slot));
 	lane->length += 1 + count;
 }
