@@ -191,7 +191,8 @@ static struct fit fit_times(const struct growth_series *series, enum growth_cost
 		probes_ns += series->points[i].calls * call_cost_ns;
 		times[i].cost += series->points[i].calls * call_cost_ns;
 	}
-	if (fit.growth != GROWTH_UNDECIDED || probes_ns <= work_ns)
+	/* Up to twice the work, the probes leave enough of it to try first. */
+	if (probes_ns <= (fit.growth == GROWTH_UNDECIDED ? 1 : 2) * work_ns)
 		return fit;
 
 	fit = fit_growth(times, count, FIT_TIMES);
