@@ -69,7 +69,7 @@ static void land(uintptr_t stack, unsigned landing)
 }
 
 const struct instprof_services own_services = {
-        .version = 1,
+        .version = 1ULL << 32 | sizeof(struct instprof_services),
         .settings = settings,
         .ticks = ticks,
         .note = note,

@@ -21,7 +21,8 @@ struct parked_frames {
 };
 
 struct instprof_services {
-	/* Changes whenever this table does. Copies of the runtime cooperate only if it agrees. */
+	/* A number to raise when a meaning changes, and the table's size. Copies of the runtime
+	 * cooperate only if it agrees. */
 	uint64_t version;
 
 	/* enum setting_flag of the run; SETTING_OFF when nothing is recorded. */

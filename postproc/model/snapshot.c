@@ -236,6 +236,10 @@ static void doubt_edges(struct snapshot *snapshot)
 		if (busiest)
 			busiest->calls += entry->cost.calls;
 	}
+	/* The caller of a counted function's frame may have reached it through others. */
+	for (size_t i = 0; i < profile->edge_count; i++)
+		if (!profile->edges[i].calls && !profile->functions[profile->edges[i].callee].timed)
+			profile->edges[i].exact = false;
 }
 
 static void fill_call_sites(struct snapshot *snapshot)

@@ -70,9 +70,11 @@ def test_rare_timed_callee_of_a_counted_function_keeps_its_caller(lean):
     report = lean("""
         OPAQUE void grow(void) { spin(100000); }
         OPAQUE void push(long i) { if (i % 50000 == 49999) grow(); sink++; }
-        int main(void) { TIMES(1000000) push(i); }""")
+        OPAQUE void add(long i) { push(i); sink++; }
+        int main(void) { TIMES(1000000) add(i); }""")
     assert not report.function("push")["timed"]
-    assert report.edge("main", "push") == 1000000
+    assert report.edge("add", "push") == 1000000
+    assert [e for e in report.edges("main", "push") if e["exact"] or e["calls"]] == []
     assert report.edge("push", "grow") == report.calls("grow") == 20
 
 
