@@ -27,6 +27,8 @@ static inline bool ring_put(struct lane *lane, uint64_t cursor, unsigned offset,
 {
 	_Atomic uint64_t *slot = (_Atomic uint64_t *)&lane_ring(
 	        lane)[(cursor / CURSOR_WORD + offset) & self.ring_mask];
+	/* A collector's core read the lines ahead last, and the load below would wait for them. */
+	__builtin_prefetch((const char *)slot + 8 * CACHE_LINE, 1);
 	uint64_t stale = cursor_read(slot);
 	return likely(cursor_read(&lane->cursor) == cursor) && likely(cpu_swap(slot, stale, word));
 }

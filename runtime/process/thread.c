@@ -21,6 +21,9 @@
 enum {
 	/* A chunk's entries can always be opened without a check. Untouched frames cost nothing. */
 	FIRST_FRAME_CAPACITY = CHUNK_WORDS + 4096,
+	/* Keeps the first frames off the page offsets of the cursor and the gate: a processor may
+	 * take a store to one for a store to the other. */
+	FRAMES_SKEW = 16,
 	LOST_CALLS_BETWEEN_RETRIES = 1 << 16,
 	/* glibc allocates when a later key is first given a value. */
 	KEYS_WITHOUT_MALLOC = 32,
@@ -51,10 +54,11 @@ static void grow_frames(void *argument)
 {
 	struct recorder *recorder = self.recorder;
 	size_t capacity = recorder->frame_capacity ? 2 * *(size_t *)argument : FIRST_FRAME_CAPACITY;
-	struct frame *frames = memory_map(-1, 0, capacity * sizeof(*frames));
+	struct frame *frames = memory_map(-1, 0, (capacity + FRAMES_SKEW) * sizeof(*frames));
 	if (!frames)
 		return;
 	syscall(SYS_madvise, frames, capacity * sizeof(*frames), MADV_NOHUGEPAGE);
+	frames += FRAMES_SKEW;
 	/* The old ones stay mapped, since a probe that a handler interrupted may still use them. */
 	for (size_t i = 0; i < recorder->frame_capacity && (!i || recorder->frames[i].site); i++)
 		frames[i] = recorder->frames[i];

@@ -1,5 +1,5 @@
 arch_sources = files('rehearsal.S', 'stubs.S')
 arch_interposers = files('vfork.S')
 arch_module_sources = files('module_hooks.S')
-# Keeps the probes off the registers that the stubs do not save.
-arch_probe_args = ['-mgeneral-regs-only']
+# Keeps the probes off the registers that the stubs do not save, and lets them prefetch to write.
+arch_probe_args = ['-mgeneral-regs-only', '-mprfchw']
