@@ -155,13 +155,13 @@ void calibrate(void)
 	struct frame frames[BATCH_CALLS + 1] = {{.stack = REACH_NEVER, .function = frames}};
 	recorder->lane = recorder->rehearsal;
 	self = (struct thread_state){
-	        .fast_lane = thread_may_hurry() ? recorder->rehearsal : NULL,
 	        .frames = frames,
 	        .limit = CHUNK_WORDS * CURSOR_WORD,
 	        .ring_mask = REHEARSAL_WORDS - 1,
 	        .recorder = recorder,
 	        .whereabouts = IN_CALIBRATION,
 	};
+	thread_set_fast_lane(thread_may_hurry() ? recorder->rehearsal : NULL);
 	measure(&recorder->cost, with_stubs);
 	recorder->lane = lane;
 	self = saved;

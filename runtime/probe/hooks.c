@@ -119,23 +119,55 @@ void probe_exit(void *function, void *return_address, uintptr_t stack, void *pro
 		exit_otherwise(function, return_address, stack, probe);
 }
 
-void __cyg_profile_func_enter(void *function, void *return_address)
+void hook_enter(void *function, void *return_address)
 {
 	enter(function, return_address, (uintptr_t)__builtin_dwarf_cfa(),
 	      __builtin_return_address(0));
 }
 
-void __cyg_profile_func_exit(void *function, void *return_address)
+void hook_exit(void *function, void *return_address)
 {
 	if (unlikely(!try_exit(false, false, function, 0)))
 		exit_otherwise(function, return_address, (uintptr_t)__builtin_dwarf_cfa(),
 		               __builtin_return_address(0));
 }
 
-EXPORT void instprof_probe_enter(void *function, void *return_address)
-        __attribute__((alias("__cyg_profile_func_enter")));
-EXPORT void instprof_probe_exit(void *function, void *return_address)
-        __attribute__((alias("__cyg_profile_func_exit")));
+#ifdef CPU_HAS_HOOKS
+#include "hooks_layout.h"
+
+#define AT(type, field, offset)                                                                    \
+	_Static_assert(offsetof(struct type, field) == (offset), "hooks.S counts on this")
+AT(thread_state, restartable_lane, SELF_RESTARTABLE_LANE);
+AT(thread_state, frames, SELF_FRAMES);
+AT(thread_state, last_ticks, SELF_LAST_TICKS);
+AT(thread_state, cursor, SELF_CURSOR);
+AT(thread_state, limit, SELF_LIMIT);
+AT(thread_state, ring_mask, SELF_RING_MASK);
+AT(site, address, 0);
+AT(site, key, SITE_KEY_OFFSET);
+AT(site, next, SITE_NEXT);
+AT(site, reach, SITE_REACH);
+AT(site, id, SITE_ID);
+AT(frame, stack, 0);
+AT(frame, function, FRAME_FUNCTION);
+AT(frame, site, FRAME_SITE);
+AT(frame, return_address, FRAME_RETURN_ADDRESS);
+AT(lane, cursor, LANE_CURSOR);
+_Static_assert(sizeof(struct frame) == 1 << FRAME_SIZE_BITS && SITE_BUCKETS == UINT16_MAX + 1 &&
+                       RING_OFFSET == LANE_RING && EVENT_CODE_BITS == CODE_BITS &&
+                       EVENT_EXIT == EXIT_CODE,
+               "hooks.S counts on these");
+_Static_assert(CURSOR_WORD == 1ULL << CURSOR_HEAD_SHIFT && MAX_DEPTH == CURSOR_DEPTH_MASK &&
+                       CURSOR_WORD + CURSOR_CALL + 1 == CURSOR_ENTRY_STEP &&
+                       CURSOR_WORD - 1 == CURSOR_EXIT_STEP,
+               "hooks.S counts on these");
+#else
+#define ALIAS(name, target) EXPORT void name(void *, void *) __attribute__((alias(#target)))
+ALIAS(__cyg_profile_func_enter, hook_enter); /* NOLINT(readability-redundant-declaration) */
+ALIAS(__cyg_profile_func_exit, hook_exit);   /* NOLINT(readability-redundant-declaration) */
+ALIAS(instprof_probe_enter, hook_enter);
+ALIAS(instprof_probe_exit, hook_exit);
+#endif
 
 #ifdef CPU_HAS_STUBS
 void stub_enter(void *probe, void **return_slot)

@@ -5,6 +5,10 @@
 EXPORT void __cyg_profile_func_enter(void *function, void *return_address);
 EXPORT void __cyg_profile_func_exit(void *function, void *return_address);
 
+/* The same in C, where the processor has hooks of its own: those jump here. */
+void hook_enter(void *function, void *return_address);
+void hook_exit(void *function, void *return_address);
+
 /* For other copies of the runtime. The arguments are as in calls.h. */
 void probe_enter(void *function, void *return_address, uintptr_t stack, void *probe);
 void probe_exit(void *function, void *return_address, uintptr_t stack, void *probe);

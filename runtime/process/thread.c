@@ -229,7 +229,7 @@ void thread_choose_paths(void)
 	               self.whereabouts == IN_PROGRAM;
 	struct lane *lane =
 	        records && thread_may_hurry() && !recorder->vforking ? recorder->lane : NULL;
-	self.fast_lane = process.flags & SETTING_LEAN ? NULL : lane;
+	thread_set_fast_lane(process.flags & SETTING_LEAN ? NULL : lane);
 	self.lean_lane = process.flags & SETTING_LEAN && !process.has_roots ? lane : NULL;
 	bool counts =
 	        records && recorder->counters && (!process.has_roots || cursor_depth(self.cursor));

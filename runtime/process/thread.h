@@ -42,9 +42,17 @@ static inline bool thread_may_hurry(void)
 	return process.clock == CLOCK_KIND_COUNTER && !(process.flags & SETTING_CALL_SITES);
 }
 
+static inline void thread_set_fast_lane(struct lane *lane)
+{
+	self.fast_lane = lane;
+#ifdef CPU_HAS_HOOKS
+	self.restartable_lane = lane && cpu_can_restart() ? lane : NULL;
+#endif
+}
+
 static inline void thread_shut_paths(void)
 {
-	self.fast_lane = self.lean_lane = NULL;
+	self.restartable_lane = self.fast_lane = self.lean_lane = NULL;
 	self.counters = NULL;
 }
 

@@ -17,6 +17,10 @@
 #define CPU_HAS_STUBS 1 /* stubs.S has __fentry__ and __return__. */
 #define CPU_HAS_VFORK 1 /* vfork.S */
 
+/* hooks.S has the hooks, which run as restartable sequences in threads where this is true. */
+#define CPU_HAS_HOOKS 1
+bool cpu_can_restart(void);
+
 /* Compare-and-swap for a word that one thread writes. No signal can split it, and it is a release;
  * without `lock` it costs a few cycles. */
 static inline bool cpu_swap(_Atomic uint64_t *word, uint64_t expected, uint64_t desired)
