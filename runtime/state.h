@@ -122,6 +122,7 @@ struct recorder {
 
 	struct time_account account;
 	struct calibration_note cost;
+	bool cost_is_of_stubs;
 	struct lane *rehearsal; /* Where calibration's events go. */
 
 	uint64_t parkings;

@@ -1,5 +1,6 @@
 #include "lean/counters.h"
 
+#include "probe/calibration.h"
 #include "process/image.h"
 #include "process/lane.h"
 #include "process/shelter.h"
@@ -30,6 +31,9 @@ static void create_table(void *unused)
 	process_unlock();
 	recorder->counters = extent;
 	recorder->cannot_count = !extent;
+	/* Chunks, and so calibrations, may be few from here on. */
+	calibrate();
+	lane_write(NOTE_CALIBRATION, &recorder->cost, NOTE_WORDS(recorder->cost), false);
 }
 
 struct counter *counter_get(struct call_pair *pair)

@@ -8,7 +8,7 @@ enum {
 	/* A function is counted after this many calls that took this long on average, once a window
 	 * of them comes quickly and calls nothing timed. */
 	LEAST_CALLS = 512,
-	SHORT_NS = 1000,
+	SHORT_NS = 2000,
 	WINDOW_CALLS = 128,
 	FREQUENT_NS = 100000,
 	/* After each failed window the function is left alone for this much longer. */
@@ -17,7 +17,7 @@ enum {
 
 	/* It is timed again when most calls of a trial are long, or call something timed. */
 	TRIAL_CALLS = 16,
-	LONG_NS = 4 * SHORT_NS,
+	LONG_NS = 2 * SHORT_NS,
 	/* A function's trials come ever further apart, and all trials keep their distance. */
 	FIRST_TRIAL_NS = 20000000,
 	MAX_TRIAL_DOUBLINGS = 7,

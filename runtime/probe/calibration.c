@@ -1,6 +1,6 @@
 #include "probe/calibration.h"
 
-#include "lean/counters.h"
+#include "lean/lean.h"
 #include "probe/hooks.h"
 #include "probe/sites.h"
 #include "process/shelter.h"
@@ -137,6 +137,14 @@ static void measure(struct calibration_note *cost, bool with_stubs)
 	}
 }
 
+/* The kind of the innermost probe stands for the thread's. */
+static bool uses_stubs(uint32_t depth)
+{
+	while (depth && (self.frames[depth].site->is_zone || lean_is_stand_in(&self.frames[depth])))
+		depth--;
+	return depth ? self.frames[depth].function == SITE_KEY(KEY_STUB) : process.has_stubs;
+}
+
 void calibrate(void)
 {
 	struct recorder *recorder = self.recorder;
@@ -147,9 +155,10 @@ void calibrate(void)
 		return;
 	publish_sites();
 
-	uint32_t depth = cursor_depth(recorder->lane->cursor);
-	bool with_stubs =
-	        depth ? self.frames[depth].function == SITE_KEY(KEY_STUB) : process.has_stubs;
+	bool with_stubs = uses_stubs(cursor_depth(recorder->lane->cursor));
+	if (with_stubs != recorder->cost_is_of_stubs)
+		recorder->cost = (struct calibration_note){0};
+	recorder->cost_is_of_stubs = with_stubs;
 	struct thread_state saved = self;
 	struct lane *lane = recorder->lane;
 	struct frame frames[BATCH_CALLS + 1] = {{.stack = REACH_NEVER, .function = frames}};
