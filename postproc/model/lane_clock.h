@@ -26,10 +26,10 @@ struct lane_clock {
 static inline uint64_t correct_stretch(uint64_t measured_ns, uint64_t cost, uint32_t *debt)
 {
 	const uint64_t one = 1 << COST_FRACTION_BITS;
-	int64_t left = (int64_t)(measured_ns * one - cost - *debt);
+	int64_t rounded_up = (int64_t)(measured_ns * one + (one - 1 - cost) - *debt);
 	/* Written without branches, which would be taken at random. */
-	uint64_t corrected = ((left & ~(left >> 63)) + one - 1) / one;
-	uint64_t owed = corrected * one - left;
+	uint64_t corrected = (uint64_t)(rounded_up & ~(rounded_up >> 63)) / one;
+	uint64_t owed = corrected * one + (one - 1) - rounded_up;
 	*debt = owed < MAX_DEBT_NS * one ? owed : MAX_DEBT_NS * one;
 	return corrected;
 }

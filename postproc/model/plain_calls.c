@@ -1,5 +1,10 @@
 #include "model/plain_calls.h"
 
+/* gcc would pair this loop's stores in vector registers, which costs more than it saves. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-slp-vectorize")
+#endif
+
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Longer stretches are rare, and shorter ones convert to nanoseconds within 64 bits. */
@@ -16,8 +21,11 @@ void plain_calls_replay(struct lane_replay *lane)
 	const uint64_t *word = lane->chunk.words.items + lane->at;
 	const uint64_t *const end = lane->chunk.words.items + lane->chunk.words.count;
 	uint64_t ticks = lane->clock.ticks;
-	if (ticks < start || scale >= MAX_TICK_SCALE)
+	if (ticks < start || ticks >= context->to_ticks || word >= end || scale >= MAX_TICK_SCALE)
 		return;
+	/* Steps below this cannot add up to the window's end. */
+	uint64_t step_limit = (context->to_ticks - ticks) / (end - word);
+	step_limit = step_limit < MAX_STEP_TICKS ? step_limit : MAX_STEP_TICKS;
 
 	const uint32_t *const entries = context->catalog->entries.items;
 	const size_t entry_count = context->catalog->entries.count;
@@ -25,7 +33,7 @@ void plain_calls_replay(struct lane_replay *lane)
 	struct cell *const cells = tally->cells.items;
 	struct histogram *const durations = tally->durations.items;
 	uint32_t *const debts = lane->clock.debts.items;
-	const uint64_t cost_ns = lane->clock.event_cost_ns, to_ticks = context->to_ticks;
+	const uint64_t cost_ns = lane->clock.event_cost_ns;
 	const uint64_t raw_mask = stack->replay->raw ? UINT64_MAX : 0;
 	struct frame *frame = &stack->frames.items[stack->depth];
 	const struct frame *const last_frame = &stack->frames.items[stack->frames.capacity - 1];
@@ -35,7 +43,7 @@ void plain_calls_replay(struct lane_replay *lane)
 	for (; word < end; word++) {
 		uint32_t code = event_code(*word);
 		uint64_t step = (*word - (ticks << EVENT_CODE_BITS)) >> EVENT_CODE_BITS;
-		if (UNLIKELY(step >= MAX_STEP_TICKS || ticks + step >= to_ticks))
+		if (UNLIKELY(step >= step_limit))
 			break;
 		struct frame *charged = frame;
 		uint32_t path = ID_NONE;

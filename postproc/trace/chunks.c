@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "util/cleanup.h"
 
@@ -18,9 +17,8 @@ enum {
 #define MAX_CHUNK_INDEX (UINT64_MAX / CHUNK_WORDS / 2)
 
 struct chunk_loader {
-	ZSTD_DCtx *zstd;
-	struct trace_file file;
-	struct chunk_streams streams;
+	struct unpacker *unpacker;
+	struct trace_file file; /* An image's, for its rings. */
 };
 
 static bool belongs(const struct trace_image *image, const struct chunk_record *chunk)
@@ -162,8 +160,7 @@ struct chunk_loader *chunk_loader_create(void)
 {
 	struct chunk_loader *loader = xcalloc(1, sizeof(*loader));
 	loader->file = TRACE_FILE_CLOSED;
-	if (!(loader->zstd = ZSTD_createDCtx()))
-		out_of_memory();
+	loader->unpacker = unpacker_create();
 	return loader;
 }
 
@@ -172,12 +169,13 @@ void chunk_loader_destroy(struct chunk_loader *loader)
 	if (!loader)
 		return;
 	chunk_loader_rest(loader);
-	ZSTD_freeDCtx(loader->zstd);
+	unpacker_destroy(loader->unpacker);
 	free(loader);
 }
 
 void chunk_loader_rest(struct chunk_loader *loader)
 {
+	unpacker_rest(loader->unpacker);
 	trace_file_close(&loader->file);
 }
 
@@ -186,28 +184,30 @@ static bool turn_to(struct chunk_loader *loader, const char *path)
 	return loader->file.path == path || trace_file_open(&loader->file, path);
 }
 
+static struct chunk_place place_of(const struct trace_image *image,
+                                   const struct stored_chunk *stored)
+{
+	return (struct chunk_place){image->files.items[stored->file].path, stored->offset,
+	                            stored->words};
+}
+
 static bool load_stored(struct chunk_loader *loader, const struct trace_image *image,
                         struct trace_lane *lane, const struct stored_chunk *stored,
                         struct loaded_chunk *chunk)
 {
+	bool is_last = stored + 1 == lane->chunks.items + lane->chunks.count;
+	struct chunk_place place = place_of(image, stored),
+	                   next = place_of(image, stored + !is_last);
 	chunk->index = stored->index;
-	chunk->path = image->files.items[stored->file].path;
-	chunk->offset = stored->offset;
-	if (!turn_to(loader, chunk->path)) {
+	chunk->path = place.path;
+	chunk->offset = place.offset;
+	enum unpack_result result =
+	        unpack_chunk(loader->unpacker, place, is_last ? NULL : &next, &chunk->words);
+	if (result == UNPACK_UNREADABLE)
 		damage_add(&lane->damage, "%s: %s", chunk->path, strerror(errno));
-		return false;
-	}
-	struct record record;
-	struct chunk_record header;
-	ARRAY_RESERVE(chunk->words, stored->words);
-	if (record_read(&loader->file, stored->offset, loader->file.size, &record) ==
-	            RECORD_SOUND &&
-	    record_fixed(&record, &header, sizeof(header)) && header.words == stored->words &&
-	    (chunk->words.count = chunk_decode(loader->zstd, &loader->streams, record.payload,
-	                                       record.size, chunk->words.items)))
-		return true;
-	damage_at(&lane->damage, chunk->path, chunk->offset, "a chunk is damaged");
-	return false;
+	else if (result == UNPACK_DAMAGED)
+		damage_at(&lane->damage, chunk->path, chunk->offset, "a chunk is damaged");
+	return result == UNPACKED;
 }
 
 static enum chunk_result load_ring(struct chunk_loader *loader, const struct trace_image *image,

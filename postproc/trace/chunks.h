@@ -3,6 +3,7 @@
 #include "format/chunk.h"
 #include "trace/image.h"
 #include "trace/listing.h"
+#include "trace/unpacker.h"
 
 /* Indexes what has been added to the image's chunk files. Call it after trace_image_refresh(), so
  * that every chunk before a lane's tail is found. `listed` may be NULL. */
@@ -11,7 +12,7 @@ void chunks_scan(struct trace_image *image, const struct listed_image *listed);
 /* Drops the index of the chunks that lie wholly before a word. */
 void chunks_forget(struct trace_lane *lane, uint64_t position);
 
-/* What one thread needs for loading. Keeps one descriptor open. */
+/* What one thread needs for loading. Keeps up to three descriptors open. */
 struct chunk_loader;
 
 struct chunk_loader *chunk_loader_create(void);
@@ -26,9 +27,9 @@ static inline void chunk_loader_cleanup(struct chunk_loader **loader)
 
 struct loaded_chunk {
 	uint64_t index;
-	ARRAY(uint64_t) words; /* Free `items`. */
-	uint32_t first;        /* The words before this one were not asked for, and may be stale. */
-	const char *path;      /* Where it came from. */
+	word_array words; /* Free `items`. */
+	uint32_t first;   /* The words before this one were not asked for, and may be stale. */
+	const char *path; /* Where it came from. */
 	uint64_t offset;
 };
 

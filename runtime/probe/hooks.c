@@ -153,6 +153,7 @@ AT(frame, function, FRAME_FUNCTION);
 AT(frame, site, FRAME_SITE);
 AT(frame, return_address, FRAME_RETURN_ADDRESS);
 AT(lane, cursor, LANE_CURSOR);
+/* NOLINTBEGIN(misc-redundant-expression): that the sides are equal is the point. */
 _Static_assert(sizeof(struct frame) == 1 << FRAME_SIZE_BITS && SITE_BUCKETS == UINT16_MAX + 1 &&
                        RING_OFFSET == LANE_RING && EVENT_CODE_BITS == CODE_BITS &&
                        EVENT_EXIT == EXIT_CODE,
@@ -161,6 +162,7 @@ _Static_assert(CURSOR_WORD == 1ULL << CURSOR_HEAD_SHIFT && MAX_DEPTH == CURSOR_D
                        CURSOR_WORD + CURSOR_CALL + 1 == CURSOR_ENTRY_STEP &&
                        CURSOR_WORD - 1 == CURSOR_EXIT_STEP,
                "hooks.S counts on these");
+/* NOLINTEND(misc-redundant-expression) */
 #else
 #define ALIAS(name, target) EXPORT void name(void *, void *) __attribute__((alias(#target)))
 ALIAS(__cyg_profile_func_enter, hook_enter); /* NOLINT(readability-redundant-declaration) */
