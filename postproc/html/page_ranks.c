@@ -44,8 +44,8 @@ static void write_functions(struct page *page, const struct view *view, const st
 	CLEANUP(ranking_cleanup) struct ranking ranking = {0};
 	for (size_t i = 0; i < job->functions.count; i++) {
 		const struct function_spread *spread = &job->functions.items[i];
-		uint64_t unevenness = spread == job->culprit ? UINT64_MAX : spread->excess_ns;
 		const char *name = page->profile->functions[spread->function].name;
+		uint64_t unevenness = spread == job->culprit ? UINT64_MAX : spread->excess_ns;
 		*ARRAY_PUSH(ranking) = (struct ranked){spread->function, unevenness, name};
 	}
 	ranking_sort(&ranking);

@@ -75,7 +75,8 @@ static char *map_below(uintptr_t module_start)
 static struct arena *arena_for(const struct module *module)
 {
 	struct arena *arena = arenas;
-	while (arena && (arena->used + process.page_bytes > ARENA_BYTES || (uintptr_t)arena->start > module->start ||
+	while (arena && (arena->used + process.page_bytes > ARENA_BYTES ||
+	                 (uintptr_t)arena->start > module->start ||
 	                 module->end - (uintptr_t)arena->start >= SHORTCUT_REACH))
 		arena = arena->next;
 	if (arena || module->end - module->start > SHORTCUT_REACH / 4)

@@ -14,7 +14,7 @@ def compare(bench: Bench, name: str, size: int) -> None:
     native = Job([plain, size])
     ours = bench.record([probed, size], "--heap")
     lean = bench.record([probed, size], "--heap", "--lean")
-    theirs = Job(["heaptrack", "-o", data / "run", plain, size], output=data, slow=True)
+    theirs = Job(["heaptrack", "-o", data / "run", plain, size], output=data)
     bench.in_turn(native, ours, lean, theirs)
 
     heap = json.loads(bench.run("instprof", "heap", "--json", "--limit", 1, str(ours.output)))

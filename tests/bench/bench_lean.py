@@ -21,7 +21,7 @@ def lean_cost(bench: Bench, name: str, size: int, repeats_exactly: bool) -> None
     native = Job([plain, size])
     lean, full = bench.record([probed, size], "--lean"), bench.record([probed, size])
     jobs = {"optimized probes, --lean": lean, "optimized probes": full,
-            "uftrace": uftrace(bench, [with_pg, size], slow=True),
+            "uftrace": uftrace(bench, [with_pg, size]),
             "gprof": gprof(bench, [with_pg, size])}
     if perf_is_allowed():
         jobs["perf"] = perf(bench, [plain, size])
@@ -32,7 +32,7 @@ def lean_cost(bench: Bench, name: str, size: int, repeats_exactly: bool) -> None
     for label, job in jobs.items():
         bench.figure(f"{label}: cost over native", job.seconds / native.seconds, "x",
                      at_most=1.5 if job is lean else None,
-                     note=f"{job.seconds:.3f} s ({len(job.samples)} runs)")
+                     note=f"{job.seconds:.3f} s")
     if repeats_exactly:
         bench.check("call counts equal a full recording's",
                     calls_by_function(report) == calls_by_function(bench.report(full)))

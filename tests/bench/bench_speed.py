@@ -29,10 +29,10 @@ def measure(bench: Bench, name: str, size: int) -> None:
                      at_most=target)
 
     ours, theirs = bench.in_turn(Job(["instprof", "report", str(record.output)]),
-                                 Job(["uftrace", "report", "-d", str(traced.output)], slow=True))
+                                 Job(["uftrace", "report", "-d", str(traced.output)]))
     bench.figure("report: faster than uftrace report", theirs.seconds / ours.seconds, "x",
                  at_least=12, note=f"{ours.seconds / calls * 1e9:.1f} against "
-                 f"{theirs.seconds / calls * 1e9:.0f} ns a call ({len(theirs.samples)} runs)")
+                 f"{theirs.seconds / calls * 1e9:.0f} ns a call")
 
 
 def run(bench: Bench) -> None:

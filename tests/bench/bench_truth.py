@@ -84,7 +84,7 @@ def compare(bench: Bench, name: str, rounds: int, tuned: bool) -> None:
     full = instprof("default probes", bench.record([probed, rounds]))
     ours = [lean, instprof("optimized probes", bench.record([optimized, rounds])), full]
     others = [Contender("native again", Job([plain, rounds]), printed_times),
-              rival("uftrace", uftrace(bench, [with_pg, rounds], slow=True), uftrace_times),
+              rival("uftrace", uftrace(bench, [with_pg, rounds]), uftrace_times),
               rival("gprof", gprof(bench, [with_pg, rounds]), gprof_times)]
     if perf_is_allowed():
         sampled = perf(bench, [plain, rounds], "-F", "2000", "--call-graph", "dwarf")
@@ -96,7 +96,7 @@ def compare(bench: Bench, name: str, rounds: int, tuned: bool) -> None:
         bench.figure(f"{contender.label}: misplaced time", contender.misplaced_percent(truth), "%",
                      at_most={lean: 6, full: 20}.get(contender) if tuned else None,
                      note=totals(bench.report(contender.job), truth.job)
-                     if contender in ours else f"{len(contender.runs)} runs")
+                     if contender in ours else "")
     for contender in ours + others:
         bench.figure(f"{contender.label}: cost over native",
                      contender.job.seconds / truth.job.seconds, "x",

@@ -24,7 +24,6 @@ from support import BIN, BUILD, ROOT, Report, Word
 __all__ = ["BUILD", "WORKLOADS", "Bench", "Command", "Job", "size_on_disk"]
 
 WORKLOADS = ROOT / "tests/workloads"
-SLOW_JOB_RUNS = 3
 Command = Sequence[Word]
 
 
@@ -35,7 +34,6 @@ class Job:
     command: Command
     env: Mapping[str, Word] = field(default_factory=dict)
     output: Path | None = None  # What it writes: removed before each run, kept after the last.
-    slow: bool = False  # A rival that takes many seconds runs fewer times.
     after: Callable[[str], object] | None = None  # Gets each run's standard output, untimed.
     samples: list[float] = field(default_factory=list)
 
@@ -102,13 +100,12 @@ class Bench:
 
     def in_turn(self, *jobs: Job, runs: int | None = None) -> tuple[Job, ...]:
         """Interleave the jobs' runs, so that a change in the machine's speed hits them all."""
-        for turn in range(runs or self.runs):
+        for _ in range(runs or self.runs):
             for job in jobs:
-                if not job.slow or turn < SLOW_JOB_RUNS:
-                    self.once(job)
-                    # Or the next job would pay for writing out this one's files.
-                    if job.output and job.samples[-1] > 0.1:
-                        os.sync()
+                self.once(job)
+                # Or the next job would pay for writing out this one's files.
+                if job.output and job.samples[-1] > 0.1:
+                    os.sync()
         return jobs
 
     def peak_megabytes(self, job: Job) -> float:

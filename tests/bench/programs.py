@@ -59,10 +59,10 @@ def build(bench: Bench, name: str, *kinds: str) -> list[Path]:
             for kind in kinds]
 
 
-def uftrace(bench: Bench, command: Command, slow: bool = False) -> Job:
+def uftrace(bench: Bench, command: Command) -> Job:
     data = bench.path("uftrace")
     return Job(["uftrace", "record", "--no-libcall", "--no-event", "-d", data, *command],
-               output=data, slow=slow)
+               output=data)
 
 
 def gprof(bench: Bench, command: Command) -> Job:
