@@ -21,6 +21,19 @@ static inline size_t measure_counter(enum measure measure)
 	return (measure - MEASURE_COUNTER) % MAX_COUNTERS;
 }
 
+/* The figure with the callees' in it, for MEASURE_EXCLUSIVE or a counter's own. */
+static inline enum measure measure_with_callees(enum measure own)
+{
+	return own == MEASURE_EXCLUSIVE ? MEASURE_INCLUSIVE : own + MAX_COUNTERS;
+}
+
+/* NULL unless the measure is a counter's. */
+static inline const struct profile_counter *measure_event(const struct profile *profile,
+                                                          enum measure measure)
+{
+	return measure >= MEASURE_COUNTER ? &profile->counters[measure_counter(measure)] : NULL;
+}
+
 /* With cpu_time, times leave out what was spent off the CPU. MEASURE_NAME gives 0. */
 uint64_t measure_of(const struct profile_totals *totals, enum measure measure, bool cpu_time);
 

@@ -35,6 +35,9 @@ struct option_row {
 	bool (*also_takes)(const char *value); /* Beside the choices. May be NULL. */
 };
 
+/* For also_takes: an event of --counters. */
+bool option_names_counter(const char *name);
+
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Options that mean the same under every command. */

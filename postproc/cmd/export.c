@@ -5,6 +5,7 @@
 #include "analysis/unprobed.h"
 #include "cmd/load.h"
 #include "export/exporter.h"
+#include "report/counters.h"
 #include "report/functions.h"
 #include "text/safe.h"
 #include "text/terminal.h"
@@ -59,6 +60,7 @@ static bool check_options(const struct invocation *inv, const struct exporter *e
 	        {"limit", EXPORTER_LIMITS},
 	        {"min-time", EXPORTER_TIMELINE | EXPORTER_DATABASE},
 	        {"no-source", EXPORTER_SOURCE},
+	        {"sort", EXPORTER_WEIGHS},
 	};
 	if ((exporter->traits & EXPORTER_BINARY) && isatty(fileno(inv->out))) {
 		fail_usage(err, "the %s format is binary, and is not written to a terminal",
@@ -139,6 +141,13 @@ static bool choose_functions(struct export_run *run, struct error *err)
 	return functions_require_match(run->request.profile, chosen->items, chosen->count, err);
 }
 
+static bool choose_weight(struct export_run *run, struct error *err)
+{
+	const char *event =
+	        run->exporter->traits & EXPORTER_WEIGHS ? command_sort_event(run->inv) : NULL;
+	return measure_by_counter(run->request.profile, event, &run->request.weight, err);
+}
+
 static bool load(struct export_request *request, const struct export_load *needs, struct error *err)
 {
 	struct export_run *run = (struct export_run *)request;
@@ -161,7 +170,7 @@ static bool load(struct export_request *request, const struct export_load *needs
 	note_untimed_functions(request->profile);
 	if (run->exporter->traits & EXPORTER_VALUES)
 		note_secrets(request->profile);
-	return choose_functions(run, err);
+	return choose_functions(run, err) && choose_weight(run, err);
 }
 
 static const char *output_path(const struct invocation *inv)
@@ -218,6 +227,8 @@ const struct command export_command = {
                          "the call graph as a PDF"},
                         {"instprof export --format perfetto --min-time 10us -o run.pftrace",
                          "a timeline of the calls that took 10 us or more"},
+                        {"instprof export --sort page-faults -o faults.svg",
+                         "a flame graph of an event of --counters"},
                         {"instprof export -o run.sqlite", "a database, to ask anything in SQL"},
                         {0},
                 },
@@ -228,6 +239,9 @@ const struct command export_command = {
                 (const struct option_row[]){
                         {"format", 0, OPTION_CHOICE, "FORMAT", .help = "what to write",
                          .choice_at = format_at},
+                        {"sort", 0, OPTION_CHOICE, "KEY",
+                         .help = "weigh and rank by an event of --counters, or by time",
+                         .choices = CHOICES("time"), .also_takes = option_names_counter},
                         {"min-time", 0, OPTION_DURATION, "TIME",
                          .help = "leave shorter calls out of perfetto, chrome or sqlite"},
                         {"no-source", 0, OPTION_FLAG,

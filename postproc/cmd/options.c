@@ -43,7 +43,7 @@ static const struct {
          {"output", 'o', OPTION_FILE, "FILE", .help = "Write to FILE instead of standard output"}},
 };
 
-static bool is_counter(const char *name)
+bool option_names_counter(const char *name)
 {
 	return counter_find(name) != COUNTER_EVENTS;
 }
@@ -54,7 +54,7 @@ static void complete_sort_row(const struct command *command, struct option_row *
 	if (command->shared & SHARED_SORT_BY_COUNTER) {
 		row->help = "Order the rows by an event of --counters, or a key; the first is the "
 		            "default";
-		row->also_takes = is_counter;
+		row->also_takes = option_names_counter;
 	}
 }
 
@@ -150,7 +150,7 @@ static bool refuse_choice(const struct option_row *row, const char *value, struc
 	const char *choice;
 	for (size_t i = 0; (choice = option_choice_at(row, i, NULL)); i++)
 		suggestion_consider(&suggestion, choice);
-	for (size_t i = 0; row->also_takes == is_counter && i < COUNTER_EVENTS; i++)
+	for (size_t i = 0; row->also_takes == option_names_counter && i < COUNTER_EVENTS; i++)
 		suggestion_consider(&suggestion, counter_table[i].name);
 	return suggestion.best && fail_hint(err, "did you mean '%s'?", suggestion.best);
 }

@@ -104,7 +104,7 @@ bool export_csv(struct export_request *request, struct error *err)
 		return false;
 	put_heading(request->out, request->profile);
 	CLEANUP(graph_ranking_free)
-	struct graph_ranking ranking = graph_rank(request, BY_SELF_TIME);
+	struct graph_ranking ranking = graph_rank(request, BY_SELF_WEIGHT);
 	size_t rows = 0;
 	for (size_t i = 0; i < ranking.count && (!request->limit || rows < request->limit); i++) {
 		const struct profile_function *function =

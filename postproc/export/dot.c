@@ -1,6 +1,7 @@
 /* The call graph for Graphviz, pruned to the costliest functions and their heaviest edges. */
 #include "export/full_names.h"
 #include "export/graph.h"
+#include "report/counters.h"
 #include "text/safe.h"
 #include "text/terminal.h"
 #include "text/units.h"
@@ -32,10 +33,10 @@ static void put_escaped(FILE *out, const char *safe_text)
 	}
 }
 
-static double share_of(const struct export_request *request, uint64_t ns)
+static double share_of(const struct export_request *request, uint64_t weight)
 {
-	uint64_t total_ns = export_total_ns(request, &request->profile->totals);
-	return total_ns ? (double)ns / (double)total_ns : 0;
+	uint64_t total = export_total_weight(request, &request->profile->totals);
+	return total ? (double)weight / (double)total : 0;
 }
 
 static void put_time(const struct export_request *request, const char *kind, uint64_t ns)
@@ -44,21 +45,37 @@ static void put_time(const struct export_request *request, const char *kind, uin
 	        format_share(ns, export_total_ns(request, &request->profile->totals)).text);
 }
 
+/* A line for each event and rate that is not empty. */
+static void put_counters(const struct export_request *request, const struct profile_totals *totals,
+                         bool with_exclusive)
+{
+	const struct profile *profile = request->profile;
+	for (size_t i = 0; i < counter_column_count(profile); i++) {
+		if (counter_column_is_empty(profile, i, totals))
+			continue;
+		fprintf(request->out, "\\n%s %s", counter_column_title(profile, i),
+		        counter_column_text(profile, i, totals, true).text);
+		if (with_exclusive)
+			fprintf(request->out, " (exclusive %s)",
+			        counter_column_text(profile, i, totals, false).text);
+	}
+}
+
 static void write_function(const struct export_request *request, uint32_t id, const char *label)
 {
 	const struct profile_function *function = &request->profile->functions[id];
-	uint64_t self_ns = export_self_ns(request, &function->totals);
 	fprintf(request->out, "\tf%u [label=\"", id);
 	put_escaped(request->out, label);
 	if (profile_has_time(request->profile, id)) {
 		put_time(request, "inclusive", export_total_ns(request, &function->totals));
-		put_time(request, "exclusive", self_ns);
+		put_time(request, "exclusive", export_self_ns(request, &function->totals));
 	}
-	/* Redder with more time of its own. */
+	put_counters(request, &function->totals, true);
+	/* Redder with more weight of its own. */
 	fprintf(request->out, "\\n%s call%s%s\", fillcolor=\"0.05 %.3f 1\"];\n",
 	        format_count(function->totals.calls).text, plural(function->totals.calls),
 	        profile_has_time(request->profile, id) ? "" : ", not timed",
-	        0.04 + 0.76 * share_of(request, self_ns));
+	        0.04 + 0.76 * share_of(request, export_self_weight(request, &function->totals)));
 }
 
 static void write_edge(const struct export_request *request, const struct profile_edge *edge)
@@ -66,10 +83,12 @@ static void write_edge(const struct export_request *request, const struct profil
 	fprintf(request->out, "\tf%u -> f%u [label=\"%s%s call%s", edge->caller, edge->callee,
 	        edge->exact ? "" : "about ", format_count(edge->totals.calls).text,
 	        plural(edge->totals.calls));
-	uint64_t ns = export_total_ns(request, &edge->totals);
 	if (profile_has_time(request->profile, edge->callee))
-		fprintf(request->out, "\\n%s", format_duration(ns).text);
-	fprintf(request->out, "\", penwidth=%.2f%s];\n", 0.7 + 3.3 * share_of(request, ns),
+		fprintf(request->out, "\\n%s",
+		        format_duration(export_total_ns(request, &edge->totals)).text);
+	put_counters(request, &edge->totals, false);
+	fprintf(request->out, "\", penwidth=%.2f%s];\n",
+	        0.7 + 3.3 * share_of(request, export_total_weight(request, &edge->totals)),
 	        edge->exact ? "" : ", style=dashed");
 }
 
@@ -78,10 +97,10 @@ static int compare_edges(const void *left, const void *right, void *context)
 	const struct export_request *request = context;
 	const struct profile_edge *a = &request->profile->edges[*(const uint32_t *)left];
 	const struct profile_edge *b = &request->profile->edges[*(const uint32_t *)right];
-	if (export_total_ns(request, &a->totals) != export_total_ns(request, &b->totals))
-		return export_total_ns(request, &a->totals) > export_total_ns(request, &b->totals)
-		               ? -1
-		               : 1;
+	uint64_t of_a = export_total_weight(request, &a->totals);
+	uint64_t of_b = export_total_weight(request, &b->totals);
+	if (of_a != of_b)
+		return of_a > of_b ? -1 : 1;
 	return a < b ? -1 : 1;
 }
 
@@ -116,6 +135,9 @@ static void write_heading(const struct export_request *request, size_t functions
 	fputs("digraph profile {\n\tgraph [fontname=\"Helvetica\", labelloc=t, label=\"",
 	      request->out);
 	put_escaped(request->out, title);
+	if (request->weight != MEASURE_EXCLUSIVE)
+		fprintf(request->out, "\\nChosen and coloured by %s",
+		        measure_event(request->profile, request->weight)->name);
 	if (functions_left_out)
 		fprintf(request->out, "\\nLeft out: %zu function%s (--limit 0 shows all)",
 		        functions_left_out, plural(functions_left_out));
@@ -136,7 +158,7 @@ bool export_dot(struct export_request *request, struct error *err)
 		return false;
 	const struct profile *profile = request->profile;
 	CLEANUP(graph_ranking_free)
-	struct graph_ranking ranking = graph_rank(request, BY_TOTAL_TIME);
+	struct graph_ranking ranking = graph_rank(request, BY_TOTAL_WEIGHT);
 	size_t limit = request->limit ? request->limit : DEFAULT_FUNCTIONS;
 	size_t count = ranking.count < limit ? ranking.count : limit;
 	if (count > VIEWER_FUNCTIONS)

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "analysis/query.h"
 #include "model/listener.h"
 
 struct export_load {
@@ -21,6 +22,9 @@ struct export_request {
 	               */
 	uint64_t min_time_ns;
 	bool cpu_time, time_chosen, without_source;
+	/* What widths and ranks go by: MEASURE_EXCLUSIVE, or the own count of the event that --sort
+	 * names. Set by load(). */
+	enum measure weight;
 
 	/* Sets `profile`, which the command frees. A second call reads the same profile again. */
 	bool (*load)(struct export_request *request, const struct export_load *needs,
@@ -35,6 +39,7 @@ enum exporter_trait {
 	EXPORTER_SOURCE = 1 << 3,   /* Obeys --no-source. */
 	EXPORTER_DATABASE = 1 << 4, /* Obeys --min-time, and holds both kinds of time. */
 	EXPORTER_VALUES = 1 << 5,   /* Holds what --args kept. */
+	EXPORTER_WEIGHS = 1 << 6,   /* Obeys --sort. */
 };
 
 struct exporter {
@@ -75,4 +80,17 @@ static inline uint64_t export_total_ns(const struct export_request *request,
 {
 	return totals->inclusive[METRIC_TIME] -
 	       (request->cpu_time ? totals->inclusive[METRIC_OFF_CPU] : 0);
+}
+
+/* The same for request->weight. */
+static inline uint64_t export_self_weight(const struct export_request *request,
+                                          const struct profile_totals *totals)
+{
+	return measure_of(totals, request->weight, request->cpu_time);
+}
+
+static inline uint64_t export_total_weight(const struct export_request *request,
+                                           const struct profile_totals *totals)
+{
+	return measure_of(totals, measure_with_callees(request->weight), request->cpu_time);
 }

@@ -1,4 +1,4 @@
-/* Folded stacks: `root;child;leaf NANOSECONDS`, one path a line. */
+/* Folded stacks: `root;child;leaf WEIGHT`, one path a line. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -24,7 +24,8 @@ bool export_folded(struct export_request *request, struct error *err)
 	CLEANUP(labels_cleanup)
 	struct labels names = full_names_rewritten(request->profile, defuse);
 	CLEANUP(stacks_free) struct stacks stacks = stacks_create(request);
-	CLEANUP(free_cleanup) struct stack_cost *costs = stacks_costs(&stacks, request);
+	CLEANUP(free_cleanup)
+	struct stack_cost *costs = stacks_costs(&stacks, request, request->weight);
 	for (uint32_t stack = 1; stack < stacks.list.count; stack++) {
 		const uint32_t *frames = stacks_frames(&stacks, stack);
 		for (uint32_t i = 0; i < stacks.list.items[stack].depth; i++) {
@@ -32,7 +33,7 @@ bool export_folded(struct export_request *request, struct error *err)
 				fputc_unlocked(';', request->out);
 			fputs_unlocked(names.of[frames[i]], request->out);
 		}
-		fprintf(request->out, " %" PRIu64 "\n", costs[stack].self_ns);
+		fprintf(request->out, " %" PRIu64 "\n", costs[stack].own);
 	}
 	return true;
 }

@@ -46,7 +46,7 @@ static void write_flat_profile(const struct gprof *writer)
 	      " time      seconds     seconds       calls      us/call      us/call  name\n",
 	      request->out);
 	CLEANUP(graph_ranking_free)
-	struct graph_ranking ranking = graph_rank(request, BY_SELF_TIME);
+	struct graph_ranking ranking = graph_rank(request, BY_SELF_WEIGHT);
 	uint64_t cumulative_ns = 0;
 	for (size_t i = 0; i < ranking.count; i++) {
 		uint32_t id = ranking.ids[i];
@@ -220,7 +220,7 @@ bool export_gprof(struct export_request *request, struct error *err)
 	const struct profile *profile = request->profile;
 	CLEANUP(labels_cleanup) struct labels names = full_names_create(profile);
 	CLEANUP(graph_ranking_free)
-	struct graph_ranking ranking = graph_rank(request, BY_TOTAL_TIME);
+	struct graph_ranking ranking = graph_rank(request, BY_TOTAL_WEIGHT);
 	CLEANUP(free_cleanup) size_t *index = xcalloc(profile->function_count, sizeof(*index));
 	CLEANUP(free_cleanup)
 	uint64_t *self_calls = xcalloc(profile->function_count, sizeof(uint64_t));

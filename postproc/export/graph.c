@@ -100,6 +100,8 @@ static void narrow(const struct export_request *request)
 	profile->totals = totals[PROFILE_ROOT];
 	memcpy(profile->totals.exclusive, profile->totals.inclusive,
 	       sizeof(profile->totals.exclusive));
+	for (size_t i = 0; i < profile->counter_count; i++)
+		profile->totals.counters[i].exclusive = profile->totals.counters[i].inclusive;
 	for (size_t i = 0; i < profile->function_count; i++) {
 		profile->functions[i].totals = (struct profile_totals){0};
 		profile->functions[i].root_calls = 0;
@@ -133,17 +135,18 @@ static int compare_functions(const void *left, const void *right, void *context)
 {
 	const struct rank_context *rank = context;
 	uint32_t ids[] = {*(const uint32_t *)left, *(const uint32_t *)right};
-	uint64_t ns[2];
+	uint64_t weights[2];
 	uint64_t calls[2];
 	for (size_t i = 0; i < 2; i++) {
 		const struct profile_totals *totals =
 		        &rank->request->profile->functions[ids[i]].totals;
-		ns[i] = rank->order == BY_SELF_TIME ? export_self_ns(rank->request, totals)
-		                                    : export_total_ns(rank->request, totals);
+		weights[i] = rank->order == BY_SELF_WEIGHT
+		                     ? export_self_weight(rank->request, totals)
+		                     : export_total_weight(rank->request, totals);
 		calls[i] = totals->calls;
 	}
-	if (ns[0] != ns[1])
-		return ns[0] > ns[1] ? -1 : 1;
+	if (weights[0] != weights[1])
+		return weights[0] > weights[1] ? -1 : 1;
 	if (calls[0] != calls[1])
 		return calls[0] > calls[1] ? -1 : 1;
 	return ids[0] < ids[1] ? -1 : 1;

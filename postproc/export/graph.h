@@ -19,8 +19,8 @@ static inline bool graph_has_edge(const struct profile *profile, const struct pr
 }
 
 enum graph_order {
-	BY_SELF_TIME,
-	BY_TOTAL_TIME,
+	BY_SELF_WEIGHT,
+	BY_TOTAL_WEIGHT,
 };
 
 /* The ids of the graph's functions, costliest first. Free `ids`. */

@@ -17,6 +17,6 @@ bool export_html(struct export_request *request, struct error *err)
 	struct export_load needs = {.listener = html_report_listener(report), .thread_nodes = true};
 	if (!request->load(request, &needs, err))
 		return false;
-	html_report_write(report, request->profile, request->out);
+	html_report_write(report, request->profile, request->weight, request->out);
 	return true;
 }

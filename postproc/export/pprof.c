@@ -134,20 +134,20 @@ static void write_sample_type(struct pprof *writer, const char *name, const char
 		protobuf_number(buffer, PPROF_DEFAULT_SAMPLE_TYPE, name_index);
 }
 
-static void write_header(struct pprof *writer, const struct profile *profile)
+static void write_header(struct pprof *writer, const struct profile *profile, enum measure weight)
 {
 	protobuf *buffer = &writer->buffer;
 	add_string(writer, "");
 	for (enum column column = 0; column < writer->column_count; column++)
 		write_sample_type(writer, columns[column].name, columns[column].unit,
-		                  column == COLUMN_TIME);
+		                  column == COLUMN_TIME && weight == MEASURE_EXCLUSIVE);
 	FOR_EACH_EXTRA_METRIC(metric, profile)
 		write_sample_type(writer, profile->metrics[metric].name,
 		                  metric_unit_name(profile->metrics[metric].unit), false);
 	for (size_t i = 0; i < profile->counter_count; i++)
 		write_sample_type(writer, profile->counters[i].name,
 		                  metric_unit_name(profile_counter_unit(&profile->counters[i])),
-		                  false);
+		                  weight == MEASURE_COUNTER + i);
 	protobuf_number(buffer, PPROF_TIME_NANOS, (uint64_t)profile->start_unix_ns);
 	protobuf_number(buffer, PPROF_DURATION_NANOS, profile->duration_ns);
 	for (size_t i = 0; i < profile->warning_count; i++)
@@ -225,11 +225,12 @@ static void write_sample(struct pprof *writer, const uint32_t *frames, size_t de
 static struct sample *gather_samples(const struct export_request *request,
                                      const struct stacks *stacks, const struct heap_results *heap)
 {
-	CLEANUP(free_cleanup) struct stack_cost *costs = stacks_costs(stacks, request);
+	CLEANUP(free_cleanup)
+	struct stack_cost *costs = stacks_costs(stacks, request, MEASURE_EXCLUSIVE);
 	struct sample *samples = xcalloc(stacks->list.count, sizeof(*samples));
 	for (size_t i = 0; i < stacks->list.count; i++) {
 		samples[i].values[COLUMN_CALLS] = costs[i].calls;
-		samples[i].values[COLUMN_TIME] = costs[i].self_ns;
+		samples[i].values[COLUMN_TIME] = costs[i].own;
 	}
 	FOR_EACH_EXTRA_METRIC(metric, request->profile) {
 		for (uint32_t node = PROFILE_ROOT + 1; node < request->profile->node_count;
@@ -241,13 +242,10 @@ static struct sample *gather_samples(const struct export_request *request,
 		}
 	}
 	for (size_t i = 0; i < request->profile->counter_count; i++) {
-		for (uint32_t node = PROFILE_ROOT + 1; node < request->profile->node_count;
-		     node++) {
-			uint32_t stack = stacks_owner(stacks, node);
-			if (stack != PROFILE_NONE)
-				samples[stack].counters[i] +=
-				        request->profile->nodes[node].totals.counters[i].exclusive;
-		}
+		CLEANUP(free_cleanup)
+		struct stack_cost *counts = stacks_costs(stacks, request, MEASURE_COUNTER + i);
+		for (size_t stack = 0; stack < stacks->list.count; stack++)
+			samples[stack].counters[i] = counts[stack].own;
 	}
 	for (uint32_t node = 0; heap && node < request->profile->node_count; node++) {
 		uint32_t stack = stacks_owner(stacks, node);
@@ -324,7 +322,7 @@ bool export_pprof(struct export_request *request, struct error *err)
 	if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
 	                 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		out_of_memory();
-	write_header(&writer, profile);
+	write_header(&writer, profile, request->weight);
 	write_mappings(&writer, profile, true);
 	write_mappings(&writer, profile, false);
 	CLEANUP(labels_cleanup) struct labels names = full_names_create(profile);

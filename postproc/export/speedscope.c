@@ -35,35 +35,40 @@ static void write_frames(struct json *json, const struct profile *profile)
 /* Returns the sum of the weights. */
 static uint64_t weigh_stacks(struct speedscope *writer, const struct profile_thread *thread)
 {
-	uint64_t total_ns = 0;
+	uint64_t total = 0;
 	writer->weighed.count = 0;
 	for (size_t i = 0; i < thread->node_count; i++) {
 		const struct profile_thread_node *node = &thread->nodes[i];
 		uint32_t stack = stacks_owner(&writer->stacks, node->node);
-		uint64_t ns = export_self_ns(writer->request, &node->totals);
-		if (node->node == PROFILE_ROOT || stack == PROFILE_NONE || !ns)
+		uint64_t weight = export_self_weight(writer->request, &node->totals);
+		if (node->node == PROFILE_ROOT || stack == PROFILE_NONE || !weight)
 			continue;
 		if (!writer->weights[stack])
 			*ARRAY_PUSH(writer->weighed) = stack;
-		writer->weights[stack] += ns;
-		total_ns += ns;
+		writer->weights[stack] += weight;
+		total += weight;
 	}
-	return total_ns;
+	return total;
 }
 
 static void write_thread(struct speedscope *writer, const struct profile_thread *thread)
 {
 	struct json *json = &writer->json;
-	uint64_t total_ns = weigh_stacks(writer, thread);
-	if (!total_ns && writer->request->functions.count)
+	uint64_t total = weigh_stacks(writer, thread);
+	if (!total && writer->request->functions.count)
 		return;
-	CLEANUP(free_cleanup) char *name = xasprintf("%s (%d)", thread->name, thread->tid);
+	const struct profile_counter *event =
+	        measure_event(writer->request->profile, writer->request->weight);
+	CLEANUP(free_cleanup)
+	char *name = xasprintf("%s (%d)%s%s", thread->name, thread->tid, event ? ", " : "",
+	                       event ? event->name : "");
 	json_begin_object(json, NULL);
 	json_string(json, "type", "sampled");
 	json_string(json, "name", name);
-	json_string(json, "unit", "nanoseconds");
+	json_string(json, "unit",
+	            event && profile_counter_unit(event) == UNIT_COUNT ? "none" : "nanoseconds");
 	json_uint(json, "startValue", 0);
-	json_uint(json, "endValue", total_ns);
+	json_uint(json, "endValue", total);
 
 	json_begin_array(json, "samples");
 	for (size_t i = 0; i < writer->weighed.count; i++) {

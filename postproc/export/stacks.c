@@ -104,14 +104,15 @@ uint32_t stacks_owner(const struct stacks *stacks, uint32_t node)
 	return owner == PROFILE_NONE ? PROFILE_NONE : stacks->of_node[owner];
 }
 
-struct stack_cost *stacks_costs(const struct stacks *stacks, const struct export_request *request)
+struct stack_cost *stacks_costs(const struct stacks *stacks, const struct export_request *request,
+                                enum measure measure)
 {
 	struct stack_cost *costs = xcalloc(stacks->list.count, sizeof(*costs));
 	for (uint32_t id = 1; id < request->profile->node_count; id++) {
 		const struct profile_totals *totals = &request->profile->nodes[id].totals;
 		uint32_t owner = stacks_owner(stacks, id);
 		if (owner != PROFILE_NONE)
-			costs[owner].self_ns += export_self_ns(request, totals);
+			costs[owner].own += measure_of(totals, measure, request->cpu_time);
 		if (stacks->focus.shown[id])
 			costs[stacks->of_node[id]].calls += totals->calls;
 	}

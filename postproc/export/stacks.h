@@ -21,7 +21,7 @@ struct stacks {
 };
 
 struct stack_cost {
-	uint64_t calls, self_ns;
+	uint64_t calls, own;
 };
 
 /* Warns when recursion was folded, or when viewers will struggle with the result. */
@@ -30,7 +30,8 @@ void stacks_free(struct stacks *stacks);
 
 /* The stack that gets a node's own cost, or PROFILE_NONE when it is out of focus. */
 uint32_t stacks_owner(const struct stacks *stacks, uint32_t node);
-/* Every stack's cost over all threads. Free it. */
-struct stack_cost *stacks_costs(const struct stacks *stacks, const struct export_request *request);
+/* Every stack's calls and its amount of an exclusive measure, over all threads. Free it. */
+struct stack_cost *stacks_costs(const struct stacks *stacks, const struct export_request *request,
+                                enum measure measure);
 /* A stack's functions, root first. They last until the next call. */
 const uint32_t *stacks_frames(struct stacks *stacks, uint32_t stack);

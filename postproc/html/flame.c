@@ -55,6 +55,11 @@ void flame_destroy(struct flame *flame)
 	free(flame);
 }
 
+void flame_set_unit(struct flame *flame, enum flame_unit unit)
+{
+	flame->unit = unit;
+}
+
 uint32_t flame_child(struct flame *flame, uint32_t parent, const char *name)
 {
 	const struct flame_name *known = intern(flame, name);

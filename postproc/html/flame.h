@@ -29,6 +29,8 @@ static inline void flame_cleanup(struct flame **flame)
 	flame_destroy(*flame);
 }
 
+void flame_set_unit(struct flame *flame, enum flame_unit unit);
+
 /* Finds or makes the child of `parent` with this name, which is copied and may be any bytes. */
 uint32_t flame_child(struct flame *flame, uint32_t parent, const char *name);
 

@@ -1,6 +1,7 @@
 /* Puts a profile's call paths into a flame graph. */
 #include "html/flame_profile.h"
 
+#include "report/counters.h"
 #include "report/functions.h"
 #include "util/cleanup.h"
 #include "util/memory.h"
@@ -15,6 +16,17 @@ void flame_label_functions(struct flame *flame, const struct profile *profile,
 	struct labels labels = labels_create_near(profile, LABEL_COLUMNS, WIDEST_LABEL);
 	for (size_t i = 0; i < profile->function_count; i++)
 		flame_label(flame, names ? names->of[i] : profile->functions[i].name, labels.of[i]);
+}
+
+void flame_weigh_by(struct flame *flame, const struct profile_counter *counter)
+{
+	flame_set_unit(flame, profile_counter_unit(counter) == UNIT_COUNT ? FLAME_COUNT
+	                                                                  : FLAME_NANOSECONDS);
+	CLEANUP(free_cleanup) char *step = counter_step_remark(counter);
+	CLEANUP(free_cleanup)
+	char *note = xasprintf("Widths are %s%s%s", counter_table[counter->event].name,
+	                       counter_scale_remark(counter), step);
+	flame_note(flame, note);
 }
 
 void flame_add_selection(struct flame *flame, const struct profile *profile, enum flame_side side,
@@ -35,9 +47,7 @@ void flame_add_selection(struct flame *flame, const struct profile *profile, enu
 			continue;
 		frames[i] = flame_child(flame, frames[node->parent],
 		                        profile->functions[node->function].name);
-		uint64_t ns = node->totals.exclusive[METRIC_TIME];
-		if (selection->cpu_time)
-			ns -= node->totals.exclusive[METRIC_OFF_CPU];
-		flame_add(flame, frames[i], side, ns / selection->runs);
+		uint64_t weight = measure_of(&node->totals, selection->weight, selection->cpu_time);
+		flame_add(flame, frames[i], side, weight / selection->runs);
 	}
 }

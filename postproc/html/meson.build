@@ -3,11 +3,11 @@ viewer_files = files(
   'viewer/address.js', 'viewer/data.js', 'viewer/details.js', 'viewer/dom.js', 'viewer/flame.js',
   'viewer/format.js', 'viewer/frames.js', 'viewer/functions.js', 'viewer/growth.js',
   'viewer/heap.js', 'viewer/histogram.js', 'viewer/locks.js', 'viewer/main.js', 'viewer/marks.js',
-  'viewer/names.js', 'viewer/palette.js', 'viewer/ranks.js', 'viewer/samples.js', 'viewer/scope.js',
-  'viewer/search.js', 'viewer/source.js', 'viewer/state.js', 'viewer/summary.js',
-  'viewer/surface.js', 'viewer/table.js', 'viewer/tabs.js', 'viewer/threads.js',
-  'viewer/time_flames.js', 'viewer/timeline.js', 'viewer/toolbar.js', 'viewer/unprobed.js',
-  'viewer/waiting.js',
+  'viewer/names.js', 'viewer/palette.js', 'viewer/path_flames.js', 'viewer/ranks.js',
+  'viewer/samples.js', 'viewer/scope.js', 'viewer/search.js', 'viewer/source.js', 'viewer/state.js',
+  'viewer/summary.js', 'viewer/surface.js', 'viewer/table.js', 'viewer/tabs.js',
+  'viewer/threads.js', 'viewer/timeline.js', 'viewer/toolbar.js', 'viewer/unprobed.js',
+  'viewer/waiting.js', 'viewer/weight.js',
 )
 
 postproc_sources += custom_target('assets', input: viewer_files, output: 'assets.c', capture: true,

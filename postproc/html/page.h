@@ -15,6 +15,7 @@ struct page {
 	struct json json;
 	const struct profile *profile;
 	const struct html_settings *settings;
+	enum measure weight; /* As in html_report_write(). */
 	struct labels labels;
 	struct activity activity;
 	ARRAY(char *) notes; /* What was left out, and why. */

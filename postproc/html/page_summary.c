@@ -17,24 +17,22 @@ static bool opens_with_cpu_time(const struct page *page)
 	               : page->activity.waiting_dominates;
 }
 
-/* The costliest function that -f matches, or without -f the one with the most time of its own. */
+/* The costliest function that -f matches, or without -f the one with the most weight of its own. */
 static uint32_t first_selection(const struct page *page)
 {
 	const struct profile *profile = page->profile;
 	const struct profile_patterns *wanted = &page->settings->functions;
 	uint32_t best = PROFILE_NONE;
-	uint64_t best_ns = 0;
+	uint64_t most = 0;
+	enum measure measure = wanted->count ? measure_with_callees(page->weight) : page->weight;
 	for (size_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		if (wanted->count && !function_matches(function, wanted->items, wanted->count))
 			continue;
-		const uint64_t *cost =
-		        wanted->count ? function->totals.inclusive : function->totals.exclusive;
-		uint64_t ns =
-		        cost[METRIC_TIME] - (opens_with_cpu_time(page) ? cost[METRIC_OFF_CPU] : 0);
-		if (best == PROFILE_NONE || ns > best_ns) {
+		uint64_t weight = measure_of(&function->totals, measure, opens_with_cpu_time(page));
+		if (best == PROFILE_NONE || weight > most) {
 			best = i;
-			best_ns = ns;
+			most = weight;
 		}
 	}
 	return best;
@@ -59,6 +57,8 @@ static void write_run(struct page *page)
 	json_bool(json, "running", profile->running);
 	json_bool(json, "has_events", profile->has_events);
 	json_bool(json, "cpu_time", opens_with_cpu_time(page));
+	const struct profile_counter *event = measure_event(profile, page->weight);
+	json_string(json, "weight", event ? event->name : "time");
 	json_int(json, "selected", page_id(first_selection(page)));
 }
 

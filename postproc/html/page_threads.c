@@ -127,7 +127,10 @@ struct path_choice {
 
 static bool ran(const struct profile_totals *totals)
 {
-	return totals->calls || totals->inclusive[METRIC_TIME];
+	bool has_events = false;
+	for (size_t i = 0; i < MAX_COUNTERS; i++)
+		has_events |= totals->counters[i].inclusive != 0;
+	return totals->calls || totals->inclusive[METRIC_TIME] || has_events;
 }
 
 static bool path_fits(const struct page *page, const struct profile_thread_node *row,
@@ -216,32 +219,52 @@ static void write_amounts(struct page *page, const struct profile_thread *thread
 	json_end_array(&page->json);
 }
 
-static void write_counts(struct page *page, const struct profile_thread *thread, size_t counter)
+static void write_count(struct page *page, uint32_t id, struct counter_amounts amounts)
+{
+	if (amounts.exclusive || amounts.inclusive)
+		PAGE_ROW(page, id, amounts.exclusive, amounts.inclusive);
+}
+
+static void write_function_counts(struct page *page, const struct profile_thread *thread,
+                                  size_t counter)
 {
 	json_begin_array(&page->json, NULL);
-	for (size_t i = 0; i < thread->function_count; i++) {
-		struct counter_amounts amounts = thread->functions[i].totals.counters[counter];
-		if (amounts.exclusive || amounts.inclusive)
-			PAGE_ROW(page, thread->functions[i].function, amounts.exclusive,
-			         amounts.inclusive);
-	}
+	for (size_t i = 0; i < thread->function_count; i++)
+		write_count(page, thread->functions[i].function,
+		            thread->functions[i].totals.counters[counter]);
 	json_end_array(&page->json);
 }
 
-static void write_counter(struct page *page, const struct roster *roster, size_t id)
+static void write_path_counts(struct page *page, const struct profile_thread *thread,
+                              size_t counter, const struct path_choice *choice)
+{
+	json_begin_array(&page->json, NULL);
+	for (const struct profile_thread_node *row = thread->nodes;
+	     row < thread->nodes + thread->node_count; row++)
+		if (path_fits(page, row, choice->least_ns))
+			write_count(page, choice->ids[row->node], row->totals.counters[counter]);
+	json_end_array(&page->json);
+}
+
+static void write_counter(struct page *page, const struct roster *roster, size_t id,
+                          const struct path_choice *choice)
 {
 	const struct profile_counter *counter = &page->profile->counters[id];
 	struct json *json = &page->json;
 	CLEANUP(free_cleanup)
-	char *title =
-	        xasprintf("%s%s", counter->name, counter->running_share < 1 ? " (scaled)" : "");
+	char *title = xasprintf("%s%s", counter->name, counter_scale_remark(counter));
 	json_begin_object(json, NULL);
 	page_text(page, "title", title);
 	json_string(json, "unit", metric_unit_name(profile_counter_unit(counter)));
 	json_bool(json, "has_inclusive", true);
 	json_begin_array(json, "threads");
 	for (size_t i = 0; i < roster->count; i++)
-		write_counts(page, &roster->entries[i], id);
+		write_function_counts(page, &roster->entries[i], id);
+	json_end_array(json);
+	json_string(json, "event", counter->name);
+	json_begin_array(json, "paths");
+	for (size_t i = 0; i < roster->count; i++)
+		write_path_counts(page, &roster->entries[i], id, choice);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -265,8 +288,9 @@ static void write_ratios(struct page *page)
 	json_end_array(json);
 }
 
-/* Only the table of functions and their details show these, so paths go without. */
-static void write_metrics(struct page *page, const struct roster *roster)
+/* Flame graphs can weigh by a counter, so only those come by path too. */
+static void write_metrics(struct page *page, const struct roster *roster,
+                          const struct path_choice *choice)
 {
 	struct json *json = &page->json;
 	write_ratios(page);
@@ -275,7 +299,7 @@ static void write_metrics(struct page *page, const struct roster *roster)
 	json_begin_array(json, "metrics");
 	/* Counters come first, so that a ratio's indices hold here too. */
 	for (size_t i = 0; i < page->profile->counter_count; i++)
-		write_counter(page, roster, i);
+		write_counter(page, roster, i, choice);
 	FOR_EACH_EXTRA_METRIC(metric, page->profile) {
 		const struct metric_row *row = &page->profile->metrics[metric];
 		if (!row->title)
@@ -361,6 +385,6 @@ void page_write_threads(struct page *page, const struct timeline *timeline)
 	}
 	json_end_array(json);
 
-	write_metrics(page, roster);
+	write_metrics(page, roster, &choice);
 	page_write_timeline(page, timeline, roster->ids, roster->count);
 }

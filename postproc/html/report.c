@@ -57,13 +57,15 @@ void page_row(struct page *page, const int64_t *cells, size_t count)
 		json_int(&page->json, NULL, cells[i]);
 }
 
-static void write_profile(struct html_report *report, struct profile *profile, FILE *out)
+static void write_profile(struct html_report *report, struct profile *profile, enum measure weight,
+                          FILE *out)
 {
 	const struct analysis_results *results = analysis_finish(report->analysis, profile);
 	struct page page = {
 	        .json = {.out = out, .compact = true},
 	        .profile = profile,
 	        .settings = &report->settings,
+	        .weight = weight,
 	        .labels = labels_create_near(profile, PAGE_LABEL_COLUMNS, PAGE_WIDEST_LABEL),
 	        .activity = activity_of(profile)};
 	json_begin_document(&page.json);
@@ -107,12 +109,13 @@ static void write_modules(FILE *out)
 	fputs("\"}}", out);
 }
 
-void html_report_write(struct html_report *report, struct profile *profile, FILE *out)
+void html_report_write(struct html_report *report, struct profile *profile, enum measure weight,
+                       FILE *out)
 {
 	const char *rest = copy_until(out, asset_text("page.html"), "@STYLE@");
 	fputs(asset_text("style.css"), out);
 	rest = copy_until(out, rest, "@PROFILE@");
-	write_profile(report, profile, out);
+	write_profile(report, profile, weight, out);
 	rest = copy_until(out, rest, "@MODULES@");
 	write_modules(out);
 	fputs(rest, out);

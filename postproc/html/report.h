@@ -2,6 +2,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "analysis/query.h"
 #include "model/listener.h"
 
 /* Borrowed until the report is destroyed. */
@@ -29,5 +30,7 @@ static inline void html_report_cleanup(struct html_report **report)
 /* For the profile_load() whose result goes to html_report_write(). Set thread_nodes too. */
 const struct replay_listener *html_report_listener(struct html_report *report);
 
-/* Call it once. It may add warnings to the profile. Write errors are left in the stream. */
-void html_report_write(struct html_report *report, struct profile *profile, FILE *out);
+/* Call it once. It may add warnings to the profile. Write errors are left in the stream.
+ * The flame graphs open with `weight`: MEASURE_EXCLUSIVE, or a counter's own. */
+void html_report_write(struct html_report *report, struct profile *profile, enum measure weight,
+                       FILE *out);

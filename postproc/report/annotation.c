@@ -167,14 +167,11 @@ static void add_counters(const struct view *view, struct table *table, const str
 {
 	const struct profile *profile = view->profile;
 	for (size_t i = 0; i < counter_column_count(profile); i++) {
-		struct quantity own = counter_column_text(profile, i, &remark->totals, false);
-		struct quantity whole = counter_column_text(profile, i, &remark->totals, true);
-		if (i < profile->counter_count ? !remark->totals.counters[i].inclusive
-		                               : *whole.text == '-')
+		if (counter_column_is_empty(profile, i, &remark->totals))
 			continue;
 		table_skip(table, 1);
-		table_text(table, own.text);
-		table_text(table, whole.text);
+		table_text(table, counter_column_text(profile, i, &remark->totals, false).text);
+		table_text(table, counter_column_text(profile, i, &remark->totals, true).text);
 		table_skip(table, FIGURE_CELLS - 2);
 		table_styled(table, STYLE_NAME, "    # %s", counter_column_title(profile, i));
 	}

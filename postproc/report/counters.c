@@ -6,6 +6,7 @@
 
 #include "model/counter_list.h"
 #include "text/safe.h"
+#include "util/cleanup.h"
 
 #define LEAST_WIDTH 7
 #define GAP_WIDTH 2
@@ -35,6 +36,20 @@ static struct quantity format_amount(const struct profile_counter *counter, uint
 static const char *scale_mark(const struct profile_counter *counter)
 {
 	return counter->running_share < 1 ? "~" : "";
+}
+
+const char *counter_scale_remark(const struct profile_counter *counter)
+{
+	return *scale_mark(counter) ? " (scaled)" : "";
+}
+
+char *counter_step_remark(const struct profile_counter *counter)
+{
+	if (counter->step <= 1)
+		return xstrdup("");
+	return xasprintf(" (%sin steps of %s)",
+	                 counter_table[counter->event].period == 1 ? "bursts " : "",
+	                 format_amount(counter, counter->step).text);
 }
 
 size_t counter_column_count(const struct profile *profile)
@@ -78,6 +93,14 @@ struct quantity counter_column_text(const struct profile *profile, size_t column
 	return rate;
 }
 
+bool counter_column_is_empty(const struct profile *profile, size_t column,
+                             const struct profile_totals *totals)
+{
+	return column < profile->counter_count
+	               ? !totals->counters[column].inclusive
+	               : *counter_column_text(profile, column, totals, true).text == '-';
+}
+
 size_t counter_column_width(const struct profile *profile, size_t column)
 {
 	struct quantity total = counter_column_text(profile, column, &profile->totals, false);
@@ -113,15 +136,17 @@ void counter_cells(const struct profile *profile, struct table *table,
 	}
 }
 
-bool require_counter(const struct profile *profile, const char *name, uint32_t *counter,
-                     struct error *err)
+bool measure_by_counter(const struct profile *profile, const char *name, enum measure *measure,
+                        struct error *err)
 {
+	if (!name)
+		return true;
 	uint32_t found = profile_find_counter(profile, counter_find(name));
 	if (found == PROFILE_NONE) {
 		fail(err, "%s was recorded without counting %s", profile->path, name);
 		return fail_hint(err, "record with --counters %s", name);
 	}
-	*counter = found;
+	*measure = MEASURE_COUNTER + found;
 	return true;
 }
 
@@ -141,13 +166,10 @@ char *counters_text(const struct profile *profile)
 	FILE *out = text_builder_open(&builder);
 	for (size_t i = 0; i < profile->counter_count; i++) {
 		const struct profile_counter *counter = &profile->counters[i];
-		fprintf(out, "%s%s %s", i ? ", " : "Counters: ",
+		CLEANUP(free_cleanup) char *step = counter_step_remark(counter);
+		fprintf(out, "%s%s %s%s", i ? ", " : "Counters: ",
 		        counter_text(counter, profile->totals.counters[i].exclusive).text,
-		        counter->name);
-		if (counter->step > 1)
-			fprintf(out, " (%sin steps of %s)",
-			        counter_table[counter->event].period == 1 ? "bursts " : "",
-			        format_amount(counter, counter->step).text);
+		        counter->name, step);
 	}
 	fputc('.', out);
 	if (has_slowed_program(profile))

@@ -12,11 +12,16 @@
 double ratio_of(const struct profile_ratio *ratio, const struct profile_totals *totals,
                 bool inclusive);
 
-/* Finds an event's index in profile.counters. Fails if the profile did not count it. */
-bool require_counter(const struct profile *profile, const char *name, uint32_t *counter,
-                     struct error *err);
+/* Sets the measure to the own count of the event with this name, unless that is NULL. Fails if the
+ * profile did not count it. */
+bool measure_by_counter(const struct profile *profile, const char *name, enum measure *measure,
+                        struct error *err);
 /* In its unit, and marked if it is scaled. */
 struct quantity counter_text(const struct profile_counter *counter, uint64_t amount);
+/* What follows its name where amounts cannot be marked: " (scaled)" or "". */
+const char *counter_scale_remark(const struct profile_counter *counter);
+/* " (in steps of 23)" or the like, or "". Free it. */
+char *counter_step_remark(const struct profile_counter *counter);
 
 /* There is a column for each counter, and then one for each rate. */
 size_t counter_column_count(const struct profile *profile);
@@ -25,6 +30,9 @@ size_t counter_column_width(const struct profile *profile, size_t column);
 /* "-" for a rate that rests on too few samples. */
 struct quantity counter_column_text(const struct profile *profile, size_t column,
                                     const struct profile_totals *totals, bool inclusive);
+/* Whether there is nothing to show, even with the callees. */
+bool counter_column_is_empty(const struct profile *profile, size_t column,
+                             const struct profile_totals *totals);
 
 /* Adds them all. A narrow terminal keeps the one that sorts, or else the first. */
 void counter_columns(const struct profile *profile, struct table *table, enum measure sort);

@@ -95,19 +95,16 @@ uint64_t view_measure(const struct view *view, const struct profile_totals *tota
 
 bool view_sort_by_counter(struct view *view, const char *name, bool inclusive, struct error *err)
 {
-	if (!name)
-		return true;
-	uint32_t counter = 0;
-	if (!require_counter(view->profile, name, &counter, err))
+	if (!measure_by_counter(view->profile, name, &view->sort, err))
 		return false;
-	view->sort = (inclusive ? MEASURE_INCLUSIVE_COUNTER : MEASURE_COUNTER) + counter;
+	if (name && inclusive)
+		view->sort = measure_with_callees(view->sort);
 	return true;
 }
 
 const struct profile_counter *view_sort_counter(const struct view *view)
 {
-	return view->sort >= MEASURE_COUNTER ? &view->profile->counters[measure_counter(view->sort)]
-	                                     : NULL;
+	return measure_event(view->profile, view->sort);
 }
 
 const char *view_measure_title(const struct view *view)

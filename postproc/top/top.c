@@ -44,10 +44,10 @@ static bool find_sort_event(struct board *board, struct error *err)
 	struct top_settings *settings = &board->settings;
 	if (!settings->sort_event || !board->profile->process_count)
 		return true;
-	uint32_t counter = 0;
-	if (!require_counter(board->profile, TAKE(settings->sort_event), &counter, err))
+	enum measure measure = MEASURE_COUNTER;
+	if (!measure_by_counter(board->profile, TAKE(settings->sort_event), &measure, err))
 		return false;
-	settings->sort = TOP_SORT_COUNTER + counter;
+	settings->sort = TOP_SORT_COUNTER + measure_counter(measure);
 	board_refresh(board);
 	return true;
 }

@@ -11,6 +11,7 @@ const spelled = () => ({
   tab: state.tab,
   threads: keyOf(state.threads),
   time: state.cpuTime ? "cpu" : "wall",
+  weight: state.weight,
   function: profile.functions[state.selected]?.label ?? "",
   search: state.query,
   measure: state.measure,
@@ -26,6 +27,7 @@ export function followAddress() {
     tab: asked.tab,
     threads: threadsOf(asked.threads),
     cpuTime: asked.time === "cpu",
+    weight: asked.weight,
     selected: selected < 0 ? state.selected : selected,
     query: asked.search,
     measure: asked.measure,
@@ -40,7 +42,7 @@ export function followAddress() {
     if (hash !== location.hash) history.replaceState(null, "", location.href.split("#")[0] + hash);
   }
   let timer = 0;
-  watch(["tab", "threads", "cpuTime", "selected", "query", "measure", "zoom"], () => {
+  watch(["tab", "threads", "cpuTime", "weight", "selected", "query", "measure", "zoom"], () => {
     clearTimeout(timer);
     timer = setTimeout(write, DELAY_MS);
   });

@@ -46,6 +46,8 @@
  * @property {"count" | "nanoseconds"} unit
  * @property {boolean} has_inclusive
  * @property {number[][]} threads For each thread, rows of: function, exclusive, inclusive.
+ * @property {string} [event] Its name in --counters. Only an event has paths.
+ * @property {number[][]} [paths] For each thread, rows of: path, exclusive, inclusive.
  *
  * @typedef {object} Ratio A rate between two counters.
  * @property {string} title
@@ -82,6 +84,7 @@
  * @property {boolean} running
  * @property {boolean} has_events
  * @property {boolean} cpu_time
+ * @property {string} weight
  * @property {number} selected
  * @property {string[]} warnings
  * @property {string | null} rebuilt A module that has changed on disk since the run.

@@ -31,26 +31,22 @@ export class FlameGraph {
   #zoomed = this.#root;
   /** The functions from the root to the zoomed frame. They outlast a change of tree. */
   #place = state.zoom;
-  #format;
-  #timed;
+  #format = duration;
+  #timed = true;
   #surface;
 
   /**
    * @param {HTMLElement} panel
-   * @param {(weight: number) => string} format
-   * @param {{timed?: boolean, homeDepth?: number}} options `timed` says that the weights are
-   *     times. A function's own frames lie no deeper than `homeDepth`.
+   * @param {number} homeDepth A function's own frames lie no deeper.
    */
-  constructor(panel, format, { timed = true, homeDepth = Infinity } = {}) {
-    this.#format = format;
-    this.#timed = timed;
+  constructor(panel, homeDepth = Infinity) {
     /** @type {import("viewer/surface.js").View<Frame>} */
     const view = {
       label: "Flame graph",
       help: "Click or arrow keys select. Double-click or Enter zooms, Esc zooms out.",
       paint: () => this.#paint(),
       describe: (frame) => this.#describe(frame),
-      mostlyProbes: (frame) => timed && mostlyProbes(frame),
+      mostlyProbes: (frame) => this.#timed && mostlyProbes(frame),
       find: (id) => widestFrame(this.#root, id, homeDepth),
       zoom: (frame) => this.#zoomTo(frame ?? this.#root),
       place: () => this.#place,
@@ -64,8 +60,14 @@ export class FlameGraph {
     this.#surface = new Surface(panel, view);
   }
 
-  /** @param {Frame} root */
-  show(root) {
+  /**
+   * @param {Frame} root
+   * @param {{format: (weight: number) => string, timed?: boolean}} unit `timed` says that the
+   *     weights are times.
+   */
+  show(root, { format, timed = false }) {
+    this.#format = format;
+    this.#timed = timed;
     this.#root = root;
     /** @type {Frame | undefined} */
     let frame = root;

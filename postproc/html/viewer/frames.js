@@ -3,6 +3,8 @@
 import { group, NO_FUNCTION, profile } from "viewer/data.js";
 import { NOTHING, pathChildren, pathFunction, pathParent, scope } from "viewer/scope.js";
 
+/** @typedef {import("viewer/weight.js").Weighing} Weighing */
+
 /**
  * @typedef {object} Weights
  * @property {number} total
@@ -59,13 +61,16 @@ export function widestFrame(root, id, deepest) {
   return best;
 }
 
-/** @param {(frame: Frame) => Frame[]} expand */
-function timeRoot(expand) {
-  const { time, offCpu, calls } = scope.whole;
-  return new Frame(null, NO_FUNCTION, { total: time, offCpu, calls }, expand);
+/**
+ * @param {Weighing} weighing
+ * @param {(frame: Frame) => Frame[]} expand
+ */
+function rootOf({ total, offCpu }, expand) {
+  return new Frame(null, NO_FUNCTION, { total, offCpu, calls: scope.whole.calls }, expand);
 }
 
-export function topDownTree() {
+/** @param {Weighing} weighing */
+export function topDownTree(weighing) {
   const children = pathChildren();
   const callsUnder = new Float64Array(profile.paths.length / 2);
   for (let path = callsUnder.length - 1; path > 0; path--) {
@@ -75,15 +80,15 @@ export function topDownTree() {
   /** @type {(path: number) => (parent: Frame) => Frame[]} */
   const callees = (path) => (parent) =>
     (children.get(path) ?? []).map((child) => {
-      const { inclusive, exclusive, inclusiveOffCpu, calls } = scope.paths.get(child) ?? NOTHING;
+      const { inclusive, exclusive, inclusiveOffCpu, calls } = weighing.paths.get(child) ?? NOTHING;
       const times = { total: inclusive, self: exclusive, offCpu: inclusiveOffCpu };
       const weights = { ...times, calls, callsUnder: callsUnder[child] };
       return new Frame(parent, pathFunction(child), weights, callees(child));
     });
-  return timeRoot(callees(0));
+  return rootOf(weighing, callees(0));
 }
 
-/** @typedef {{path: number, time: number, offCpu: number}} Trail Own time, on its way to a root. */
+/** @typedef {{path: number, own: number, offCpu: number}} Trail Weight on its way to a root. */
 
 /** @type {(trails: Trail[]) => (callee: Frame) => Frame[]} */
 const callers = (trails) => (callee) => {
@@ -91,20 +96,23 @@ const callers = (trails) => (callee) => {
     .map((trail) => ({ ...trail, path: pathParent(trail.path) }))
     .filter((trail) => trail.path !== 0);
   return [...group(raised, (trail) => pathFunction(trail.path))].map(([id, own]) => {
-    const total = own.reduce((sum, trail) => sum + trail.time, 0);
+    const total = own.reduce((sum, trail) => sum + trail.own, 0);
     const offCpu = own.reduce((sum, trail) => sum + trail.offCpu, 0);
     return new Frame(callee, id, { total, offCpu }, callers(own));
   });
 };
 
-/** Its first row comes from the functions' totals, so it is exact even where paths were folded. */
-export function invertedTree() {
-  const trails = [...scope.paths]
+/**
+ * Its first row comes from the functions' totals, so it is exact even where paths were folded.
+ * @param {Weighing} weighing
+ */
+export function invertedTree(weighing) {
+  const trails = [...weighing.paths]
     .filter(([, totals]) => totals.exclusive > 0)
-    .map(([path, totals]) => ({ path, time: totals.exclusive, offCpu: totals.exclusiveOffCpu }));
+    .map(([path, totals]) => ({ path, own: totals.exclusive, offCpu: totals.exclusiveOffCpu }));
   const byFunction = group(trails, (trail) => pathFunction(trail.path));
-  return timeRoot((root) =>
-    [...scope.functions].map(([id, { exclusive, exclusiveOffCpu, calls }]) => {
+  return rootOf(weighing, (root) =>
+    [...weighing.functions].map(([id, { exclusive, exclusiveOffCpu, calls }]) => {
       const weights = { total: exclusive, offCpu: exclusiveOffCpu, calls };
       return new Frame(root, id, weights, callers(byFunction.get(id) ?? []));
     }),

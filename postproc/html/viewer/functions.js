@@ -102,8 +102,9 @@ export function showFunctions() {
     functionColumn("Function", (row) => row.id),
     textColumn("Where", where, "minor desktop"),
   ];
+  const event = profile.metrics.find((metric) => metric.event === profile.weight);
   const table = new Table(columns, {
-    sort: 1,
+    sort: event ? columns.findIndex(({ title }) => title === event.title) : 1,
     functionOf: (row) => row.id,
     precedence: (row) => search.matches?.get(row.id) ?? 0,
   });

@@ -76,15 +76,14 @@ export function showHeap(panel, heap) {
   const [drawing, empty] = [el("div", { class: "drawing" }), el("p", { class: "empty" })];
   panel.append(el("div", { class: "controls" }, figures(...totals), menu), drawing, empty);
 
-  const format = (/** @type {number} */ weight) => MEASURES[measure()].format(weight);
-  const graph = new FlameGraph(drawing, format, { timed: false });
+  const graph = new FlameGraph(drawing);
   watch(["measure"], () => {
     const tree = heapTree(paths, measure());
     menu.selectedIndex = measure();
     drawing.hidden = tree.weights.total === 0;
     empty.hidden = !drawing.hidden;
     fill(empty, MEASURES[measure()].none);
-    graph.show(tree);
+    graph.show(tree, MEASURES[measure()]);
   });
   graph.remark("all threads");
   panel.append(heapTable([...rows(heap.functions, 1 + MEASURES.length)]));

@@ -65,11 +65,14 @@ function sumThreads(table) {
   return sums;
 }
 
-/** @param {import("viewer/data.js").Metric} metric */
-function sumMetric(metric) {
-  const sums = profile.functions.map(() => ({ exclusive: 0, inclusive: 0 }));
+/**
+ * @param {number[][]} tables By thread, rows of: id, exclusive, inclusive.
+ * @param {number} length Of the ids.
+ */
+export function sumAmounts(tables, length) {
+  const sums = Array.from({ length }, () => ({ exclusive: 0, inclusive: 0 }));
   for (const index of state.threads) {
-    for (const [id, exclusive, inclusive] of rows(metric.threads[index], 3)) {
+    for (const [id, exclusive, inclusive] of rows(tables[index], 3)) {
       sums[id].exclusive += exclusive;
       sums[id].inclusive += inclusive;
     }
@@ -98,7 +101,7 @@ function measure() {
     whole.offCpu += totals.exclusiveOffCpu;
   }
   const filtered = state.threads.length < profile.threads.length;
-  const metrics = profile.metrics.map(sumMetric);
+  const metrics = profile.metrics.map(({ threads }) => sumAmounts(threads, profile.functions.length));
   const slowdown = filtered ? slowdownOf(whole) : profile.slowdown;
   return { slowdown, functions, paths: sumThreads("paths"), metrics, whole, filtered };
 }

@@ -8,6 +8,8 @@ export const state = {
   /** One of the choices in threads.js. */
   threads: threadsOf("all"),
   cpuTime: profile.cpu_time,
+  /** What the flame graphs' widths are: "time", or an event of --counters. */
+  weight: profile.weight,
   /** What is in the search box. */
   query: "",
   /** The open tab's title; empty for the first. */
