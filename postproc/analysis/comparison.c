@@ -155,9 +155,12 @@ static void match_counters(struct comparison *comparison, const struct profile *
 		struct profile_counter *counter = &comparison->counters[i];
 		uint32_t own = profile_find_counter(profile, counter->event);
 		comparison->all_counted[i] = own != PROFILE_NONE;
-		if (own != PROFILE_NONE)
-			counter->running_share =
-			        MIN(counter->running_share, profile->counters[own].running_share);
+		if (own == PROFILE_NONE)
+			continue;
+		counter->flags |= profile->counters[own].flags;
+		counter->step = MAX(counter->step, profile->counters[own].step);
+		counter->running_share =
+		        MIN(counter->running_share, profile->counters[own].running_share);
 	}
 }
 

@@ -53,7 +53,7 @@ struct comparison {
 	ARRAY(struct compared_run) runs[SIDES];
 	ARRAY(struct profile_warning) warnings;
 	bool incomplete;
-	/* Those of the first run. Each has the least running_share of any run. */
+	/* Those of the first run. Each has the worst flags, step and running_share of any run. */
 	struct profile_counter counters[MAX_COUNTERS];
 	bool all_counted[MAX_COUNTERS];
 };

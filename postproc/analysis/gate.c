@@ -106,19 +106,25 @@ static char *missing_calls(const struct compared_run *run, const struct compared
 	return run->whole ? NULL : xasprintf("%s is incomplete, or still running", run->path);
 }
 
+/* The gates that a difference leaves meaningful. */
+enum {
+	SPARES_CALLS = 1 << 0,
+	SPARES_EVENTS = 1 << 1,
+};
+
 static const struct difference {
 	char *(*find)(const struct compared_run *run, const struct compared_run *first);
 	const char *warning; /* NULL where the profile has its own. */
 	const char *way_out; /* NULL where a gate goes on. */
-	bool spares_counts;
+	unsigned spares;
 } differences[] = {
-        {missing_calls, NULL, "record it again; `instprof info` says what went wrong", false},
-        {different_ending, "endings-differ", "compare runs that did the same work", false},
-        {different_mode, "modes-differ", "record both alike, or add --gate calls", true},
-        {different_scope, "scopes-differ", "record both alike", false},
-        {shared_processor, "ran-at-once", "add --time cpu", true},
-        {different_arguments, "arguments-differ", NULL, false},
-        {distortion, "distorted", NULL, true},
+        {missing_calls, NULL, "record it again; `instprof info` says what went wrong", 0},
+        {different_ending, "endings-differ", "compare runs that did the same work", 0},
+        {different_mode, "modes-differ", "record both alike, or add --gate calls", SPARES_CALLS},
+        {different_scope, "scopes-differ", "record both alike", 0},
+        {shared_processor, "ran-at-once", "add --time cpu", SPARES_CALLS | SPARES_EVENTS},
+        {different_arguments, "arguments-differ", NULL, 0},
+        {distortion, "distorted", NULL, 0},
 };
 
 static char *find_first(const struct comparison *comparison, const struct difference *difference)
@@ -165,16 +171,22 @@ static bool accepts_patterns(const struct comparison *comparison, bool by_counts
 bool gate_accepts(const struct gate *gate, const struct comparison *comparison, struct error *err)
 {
 	bool by_counts = gate->measure == MEASURE_CALLS;
+	unsigned kind = by_counts ? SPARES_CALLS : gate->counter ? SPARES_EVENTS : 0;
+	if (gate->counter && !counter_is_whole(gate->counter)) {
+		fail(err, "cannot apply --fail-over: some run lost part of its %s",
+		     gate->counter->name);
+		return fail_hint(err, "record it again; `instprof info` says what went wrong");
+	}
 	for (const struct difference *each = differences;
 	     each < differences + COUNT_OF(differences); each++) {
-		bool matters = each->way_out && !(by_counts && each->spares_counts);
+		bool matters = each->way_out && !(each->spares & kind);
 		CLEANUP(free_cleanup) char *text = matters ? find_first(comparison, each) : NULL;
 		if (text) {
 			fail(err, "cannot apply --fail-over: %s", text);
 			return fail_hint(err, "%s", each->way_out);
 		}
 	}
-	for (size_t i = 0; !by_counts && i < comparison->functions.count; i++) {
+	for (size_t i = 0; !kind && i < comparison->functions.count; i++) {
 		const struct compared *row = &comparison->functions.items[i];
 		if (is_gated(gate, row) && (row->counted[SIDE_OLD] || row->counted[SIDE_NEW])) {
 			fail(err,

@@ -3,9 +3,10 @@
 #include "analysis/change.h"
 
 struct gate {
-	enum measure measure; /* MEASURE_INCLUSIVE or MEASURE_CALLS. */
+	enum measure measure; /* MEASURE_INCLUSIVE, MEASURE_CALLS or a counter's inclusive. */
 	bool by_function;     /* The selected functions that the old side has, or else the total. */
 	double percent;
+	const struct profile_counter *counter; /* The comparison's, or NULL. */
 };
 
 /* Adds a warning for each way in which the runs differ but for their code. */

@@ -3,6 +3,7 @@
 #include "cmd/load.h"
 #include "html/diff_page.h"
 #include "html/flame_profile.h"
+#include "report/counters.h"
 #include "util/cleanup.h"
 
 #define ROWS 25
@@ -13,11 +14,18 @@ enum format {
 	FORMAT_HTML
 };
 
+/* Without --gate, it is the event that sorts. NULL for time or calls. */
+static const char *gated_event(const struct invocation *inv)
+{
+	const char *figure = option_text(inv, "gate", NULL);
+	return !figure ? command_sort_event(inv) : option_names_counter(figure) ? figure : NULL;
+}
+
 /* One run at a time, so memory does not grow with their number. `flame` may be NULL.
- * Sets *sort if --sort names a counter. */
+ * Sets *sort and *gated to the own counts of the events that the options name. */
 static bool read_runs(const struct invocation *inv, const struct sides *sides,
                       struct comparison *comparison, struct flame *flame, enum measure *sort,
-                      struct error *err)
+                      enum measure *gated, struct error *err)
 {
 	for (enum side side = 0; side < SIDES; side++) {
 		struct flame_selection drawn = {
@@ -32,11 +40,17 @@ static bool read_runs(const struct invocation *inv, const struct sides *sides,
 			if (!command_load_with(inv, &request, &profile, err))
 				return false;
 			struct view view = command_view(inv, profile, ROWS);
-			if (!view_sort_by_counter(&view, command_sort_event(inv), false, err))
+			enum measure checked = *gated;
+			if (!view_sort_by_counter(&view, command_sort_event(inv), false, err) ||
+			    !measure_by_counter(profile, gated_event(inv), &checked, err))
 				return false;
+			if (view.sort >= MEASURE_COUNTER)
+				drawn.weight = view.sort;
 			/* The comparison numbers the counters as its first run does. */
-			if (view.sort >= MEASURE_COUNTER && *sort < MEASURE_COUNTER)
-				*sort = view.sort;
+			if (side == SIDE_OLD && !i) {
+				*sort = view.sort >= MEASURE_COUNTER ? view.sort : *sort;
+				*gated = checked;
+			}
 			struct query query = view_query(&view);
 			comparison_add(comparison, side, &query);
 			if (flame)
@@ -51,6 +65,19 @@ static bool read_runs(const struct invocation *inv, const struct sides *sides,
 	}
 	return !inv->functions.count ||
 	       fail(err, "no function in these runs matches '%s'", inv->functions.items[0]);
+}
+
+static struct gate make_gate(const struct invocation *inv, const struct comparison *comparison,
+                             enum measure gated)
+{
+	return (struct gate){
+	        .measure =
+	                option_choice(inv, "gate", 0) ? MEASURE_CALLS : measure_with_callees(gated),
+	        .by_function = inv->functions.count > 0,
+	        .percent = option_percent(inv, "fail-over", 0),
+	        .counter = gated >= MEASURE_COUNTER ? &comparison->counters[measure_counter(gated)]
+	                                            : NULL,
+	};
 }
 
 static bool run_diff(struct invocation *inv, struct error *err)
@@ -74,11 +101,13 @@ static bool run_diff(struct invocation *inv, struct error *err)
 	CLEANUP(comparison_cleanup) struct comparison comparison = {0};
 	struct view view = command_view(inv, NULL, ROWS);
 	view.sort = inv->sort;
-	if (!read_runs(inv, &sides, &comparison, flame, &view.sort, err))
+	enum measure gated = MEASURE_EXCLUSIVE;
+	if (!read_runs(inv, &sides, &comparison, flame, &view.sort, &gated, err))
 		return false;
+	if (flame && view.sort >= MEASURE_COUNTER)
+		flame_weigh_by(flame, &comparison.counters[measure_counter(view.sort)]);
 
-	struct gate gate = {option_choice(inv, "gate", 0) ? MEASURE_CALLS : MEASURE_INCLUSIVE,
-	                    inv->functions.count > 0, option_percent(inv, "fail-over", 0)};
+	struct gate gate = make_gate(inv, &comparison, gated);
 	if (is_gated && !gate_accepts(&gate, &comparison, err))
 		return false;
 	CLEANUP(regressions_cleanup)
@@ -155,8 +184,10 @@ const struct command diff_command = {
                         {"fail-over", 0, OPTION_PERCENT, "PERCENT",
                          .help = "Exit 3 if the total time, or with -f a matching function's "
                                  "inclusive time, grew by more than this and beyond noise"},
-                        {"gate", 0, OPTION_CHOICE, "FIGURE", .help = "What --fail-over checks",
-                         .choices = CHOICES("time", "calls")},
+                        {"gate", 0, OPTION_CHOICE, "FIGURE",
+                         .help = "What --fail-over checks; also an event of --counters, and by "
+                                 "default the one that sorts",
+                         .choices = CHOICES("time", "calls"), .also_takes = option_names_counter},
                         {"format", 0, OPTION_CHOICE, "FORMAT",
                          .help = "A table, a differential flame graph, or a page with both",
                          .choices = CHOICES("text", "svg", "html")},

@@ -389,6 +389,13 @@ static inline enum metric_unit profile_counter_unit(const struct profile_counter
 	return counter->event == COUNTER_TASK_CLOCK ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
+/* False if some of its events are known to be missing. */
+static inline bool counter_is_whole(const struct profile_counter *counter)
+{
+	return !(counter->flags & (COUNTER_LOST | COUNTER_UNFINISHED)) &&
+	       counter->running_share > 0;
+}
+
 /* Loops over the extra metrics that a profile has. */
 #define FOR_EACH_EXTRA_METRIC(metric, profile)                                                     \
 	for (enum metric metric = FIRST_EXTRA_METRIC; (metric) < SHOWN_METRICS; (metric)++)        \

@@ -303,15 +303,24 @@ void json_comparison(const struct view *view, const struct comparison *compariso
 	json_end_object(&json);
 }
 
+static struct quantity gated_figure(const struct gate *gate, uint64_t figure)
+{
+	if (gate->counter)
+		return counter_text(gate->counter, figure);
+	return gate->measure == MEASURE_CALLS ? format_count(figure) : format_duration(figure);
+}
+
 char *regression_text(const struct regressions *regressions, size_t index)
 {
 	const struct regression *found = &regressions->list.items[index];
-	bool by_counts = regressions->gate.measure == MEASURE_CALLS;
-	struct quantity (*format)(uint64_t) = by_counts ? format_count : format_duration;
-	const char *total = by_counts ? "the total" : "the total time";
-	return xasprintf("regression: %s went from %s to %s%s, more than %g%% up",
+	const struct gate *gate = &regressions->gate;
+	const char *unit = gate->counter                    ? gate->counter->name
+	                   : gate->measure == MEASURE_CALLS ? "calls"
+	                                                    : "";
+	const char *total = *unit ? "the total" : "the total time";
+	return xasprintf("regression: %s went from %s to %s%s%s, more than %g%% up",
 	                 found->function ? found->function->identity.name : total,
-	                 format(found->change.mean[SIDE_OLD]).text,
-	                 format(found->change.mean[SIDE_NEW]).text, by_counts ? " calls" : "",
-	                 regressions->gate.percent);
+	                 gated_figure(gate, found->change.mean[SIDE_OLD]).text,
+	                 gated_figure(gate, found->change.mean[SIDE_NEW]).text, *unit ? " " : "",
+	                 unit, gate->percent);
 }

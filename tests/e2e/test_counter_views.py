@@ -1,13 +1,15 @@
 """Views and exports show the events of --counters, and sort by them."""
 
 import contextlib
+import json
 import re
 import sqlite3
 
 import export_readers as readers
 import pytest
 from counting import COUNT_FAULTS, FAULTS, SCALE, about, build_probed, export_csv, own, whole
-from support import need_perf
+from html_pages import export
+from support import need, need_perf
 
 pytestmark = pytest.mark.xdist_group("counters")
 
@@ -107,6 +109,15 @@ def test_diff_matches_events_by_kind(box, probed, profile):
     assert re.search(r"\+/- cs +\+/- faults +name", text)
     assert counts_on(text, " clear")[-1] == about(-2 * SCALE)
 
+    said = box.instprof("diff", "--sort", "faults", "--fail-over", "50%", "--format", "svg",
+                        profile, doubled, status=3)
+    old, new = (own(found["total"][side]) for side in ("old", "new"))
+    assert f"the total went from {old:,} to {new:,} page-faults" in said.stderr
+    assert f"<title>all ({old:,} to {new:,}, " in said.stdout
+    gate = "diff", "--gate", "faults", "-f", "burst", profile, doubled, "--fail-over"
+    assert "burst went from" in box.instprof(*gate, "50%", status=3).stderr
+    box.instprof(*gate, "150%")
+
 
 def test_diff_of_runs_with_different_events(box, probed, profile):
     fewer = box.record(probed, SCALE, flags=["--counters", "cs"])
@@ -144,8 +155,8 @@ def test_sqlite(box, profile):
 
 
 def test_sorting_by_a_counter_that_is_not_there(box, profile):
-    for command in "report", "annotate":
-        said = box.instprof(command, "--sort", "cycles", profile, status=1).stderr
+    for command in ["report"], ["annotate"], ["export", "--format", "svg"]:
+        said = box.instprof(*command, "--sort", "cycles", profile, status=1).stderr
         assert "without counting cycles" in said and "--counters cycles" in said
     said = box.instprof("report", "-f", "touch", "--by", "result", "--sort", "cs", profile,
                         status=2).stderr
@@ -166,3 +177,46 @@ def test_pprof(box, profile):
     box.instprof("export", "-o", "out.pb.gz", profile)
     top = readers.pprof_top(box, box.path / "out.pb.gz", "page-faults")
     assert top["clear"] == (own(box.report(profile).function("clear")),) * 2
+
+
+@pytest.fixture(scope="module")
+def report(module_box, profile):
+    return module_box.report(profile)
+
+
+def test_flame_graphs_weigh_by_an_event(box, profile, report):
+    def weighed(format):
+        return export(box, profile, "--sort", "faults", format=format)
+
+    burst, total = whole(report.function("burst")), own(report["totals"])
+    assert readers.flamegraph(box, weighed("folded"))["burst"] == burst == about(4 * SCALE)
+    picture = weighed("svg").read_text()
+    assert f"<title>all ({total:,}, " in picture and f"<title>burst ({burst:,}, " in picture
+    assert "Widths are page-faults" in picture
+    threads = json.loads(weighed("speedscope").read_text())["profiles"]
+    assert {row["unit"] for row in threads} == {"none"}
+    assert sum(row["endValue"] for row in threads) == total
+    assert list(export_csv(box, profile, "--sort", "faults"))[:3] == list(FAULTS)
+    said = box.instprof("export", "--format", "gprof", "--sort", "faults", profile).stderr
+    assert "--sort has no effect on the gprof format" in said
+
+
+def test_callgrind(box, profile, report):
+    need("callgrind_annotate")
+    file = export(box, profile, "--sort", "faults", format="callgrind")
+    assert "\nevents: PageFaults ns ContextSwitches\n" in file.read_text()
+    text = box.run("callgrind_annotate", "--auto=no", "--threshold=100", "--show-percs=no",
+                   "--inclusive=yes", "--show=PageFaults", file).stdout
+    for name in "main", "burst", "touch":
+        assert re.search(rf"^ *{whole(report.function(name)):,} .*:{name} ", text, re.MULTILINE)
+    text = export(box, profile, "-f", "burst", format="callgrind").read_text()
+    assert re.search(rf"\nsummary: \d+ {whole(report.function('burst'))} \d+\n", text)
+
+
+def test_dot(box, profile, report):
+    file = export(box, profile, "--sort", "faults", "--limit", 4, format="dot")
+    nodes, edges = readers.graphviz(box, file)
+    assert set(nodes) == {"main", "work", "touch", "burst"}
+    burst = report.function("burst")
+    assert f"page-faults {whole(burst):,} (exclusive {own(burst):,})" in nodes["burst"]
+    assert f"page-faults {whole(burst):,}" in edges["work", "burst"]
