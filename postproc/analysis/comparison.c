@@ -6,7 +6,6 @@
 #include <sys/param.h>
 
 #include "filter/rules.h"
-#include "model/counter_list.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 

@@ -48,7 +48,7 @@ struct part_statistics {
 };
 
 struct kept_breakdown {
-	uint64_t rank_ns, serial;
+	uint64_t rank, serial;
 	struct breakdown breakdown;
 };
 
@@ -56,24 +56,26 @@ struct slow_calls {
 	struct selection selection;
 	size_t limit;
 	bool cpu_time;
+	enum counter_event event;
 	uint64_t seen;
 	ARRAY(struct frame) frames; /* Frames past `count` keep their room for parts. */
 	struct parked_frame *parked;
 	ARRAY(struct slow_call) kept;
-	uint64_t threshold_ns; /* A call must beat it, once the limit has been reached. */
+	uint64_t threshold; /* A call must beat it, once the limit has been reached. */
 	struct part_statistics *statistics;
 	struct typical_calls typical;
 	ARRAY(struct kept_breakdown) breakdowns; /* Slowest first. */
 };
 
 struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count,
-                                     size_t limit, bool cpu_time)
+                                     size_t limit, bool cpu_time, enum counter_event event)
 {
 	struct slow_calls *search = xcalloc(1, sizeof(*search));
 	search->selection =
 	        (struct selection){.patterns = patterns, .pattern_count = pattern_count};
 	search->limit = limit;
 	search->cpu_time = cpu_time;
+	search->event = event;
 	return search;
 }
 
@@ -194,8 +196,8 @@ static int compare_calls(const void *left, const void *right)
 {
 	const struct slow_call *a = left;
 	const struct slow_call *b = right;
-	if (a->rank_ns != b->rank_ns)
-		return a->rank_ns < b->rank_ns ? 1 : -1;
+	if (a->rank != b->rank)
+		return a->rank < b->rank ? 1 : -1;
 	if (a->call.start_ns != b->call.start_ns)
 		return a->call.start_ns > b->call.start_ns ? 1 : -1;
 	return (a->serial > b->serial) - (a->serial < b->serial);
@@ -227,7 +229,7 @@ bool slow_calls_explain(struct slow_calls *search, const struct profile *profile
 		        .profile = profile,
 		        .call = &slow->call,
 		        .breakdown = &kept->breakdown,
-		        .ns = slow->rank_ns,
+		        .ns = slow->ns,
 		        .median_ns = slow_calls_typical(search, slow->call.function, WHOLE_CALL).ns,
 		        .cpu_time = search->cpu_time,
 		};
@@ -287,38 +289,53 @@ static void keep_breakdown(struct slow_calls *search, struct frame *frame,
 	size_t at = search->breakdowns.count;
 	if (at < EXPLAINED_CALLS)
 		search->breakdowns.count++;
-	else if (slow->rank_ns > kept[at - 1].rank_ns)
+	else if (slow->rank > kept[at - 1].rank)
 		breakdown_clear(&kept[--at].breakdown);
 	else
 		return;
-	for (; at && kept[at - 1].rank_ns < slow->rank_ns; at--)
+	for (; at && kept[at - 1].rank < slow->rank; at--)
 		kept[at] = kept[at - 1];
-	kept[at] = (struct kept_breakdown){slow->rank_ns, slow->serial, frame->breakdown};
+	kept[at] = (struct kept_breakdown){slow->rank, slow->serial, frame->breakdown};
 	frame->breakdown = (struct breakdown){0};
+}
+
+static uint64_t count_of(const struct slow_calls *search, const struct profile *profile,
+                         const struct replay_call *call)
+{
+	uint32_t counter =
+	        call->counts ? profile_find_counter(profile, search->event) : PROFILE_NONE;
+	return counter == PROFILE_NONE ? 0 : call->counts->of[counter].inclusive;
 }
 
 static void consider(struct slow_calls *search, const struct profile *profile, struct frame *frame,
                      const struct replay_call *call)
 {
-	uint64_t rank_ns = on_clock(search, call->duration_ns, call->off_cpu_ns);
+	uint64_t ns = on_clock(search, call->duration_ns, call->off_cpu_ns);
 	add_part(frame, OWN_TIME, 0,
 	         on_clock(search, call->exclusive_ns, own_off_cpu_ns(frame, call)));
 	for (size_t i = 0; i < frame->parts.count; i++)
 		count_part(search, call->function, frame->parts.items[i]);
-	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, rank_ns});
-	typical_calls_add(&search->typical, profile, call->function, rank_ns, &frame->breakdown);
+	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, ns});
+	typical_calls_add(&search->typical, profile, call->function, ns, &frame->breakdown);
+	for (size_t i = 0; call->counts && i < profile->counter_count; i++)
+		count_part(search, call->function,
+		           (struct call_part){COUNTER_PART(i), 1, call->counts->of[i].inclusive});
 	search->seen++;
 
-	if (search->threshold_ns && rank_ns <= search->threshold_ns)
+	uint64_t rank = search->event == COUNTER_EVENTS ? ns : count_of(search, profile, call);
+	if (search->threshold && rank <= search->threshold)
 		return;
 	const char *tag = tag_of(search, frame);
 	struct slow_call *kept = ARRAY_PUSH(search->kept);
 	*kept = (struct slow_call){*call,
-	                           rank_ns,
+	                           replay_call_counts(call),
+	                           ns,
+	                           rank,
 	                           tag ? xstrdup(tag) : NULL,
 	                           frame->parts,
 	                           frame->changed_thread,
 	                           search->seen};
+	kept->call.counts = NULL;
 	kept->call.start_ns = call->first_start_ns;
 	kept->call.values = call_values_copy(call->values);
 	frame->parts = (struct call_parts){0};
@@ -327,7 +344,7 @@ static void consider(struct slow_calls *search, const struct profile *profile, s
 	if (search->kept.count / 2 >= search->limit) {
 		size_t count;
 		const struct slow_call *sorted = slow_calls_sorted(search, &count);
-		search->threshold_ns = sorted[count - 1].rank_ns;
+		search->threshold = sorted[count - 1].rank;
 	}
 }
 

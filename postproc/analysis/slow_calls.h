@@ -12,6 +12,8 @@
 #define OWN_TIME PROFILE_NONE
 /* Stands for the whole call. */
 #define WHOLE_CALL (PROFILE_NONE - 1)
+/* Stands for the call's inclusive count of a counter, in place of a time. */
+#define COUNTER_PART(counter) (WHOLE_CALL - 1 - (uint32_t)(counter))
 
 struct call_part {
 	uint32_t function; /* A direct callee, or OWN_TIME. */
@@ -25,8 +27,10 @@ struct call_parts {
 
 struct slow_call {
 	struct replay_call call;
-	uint64_t rank_ns; /* The duration, or its part on a CPU. */
-	char *tag;        /* May be NULL. */
+	struct call_counts counts;
+	uint64_t ns;   /* The duration, or its part on a CPU. */
+	uint64_t rank; /* That, or its count of the event that ranks. */
+	char *tag;     /* May be NULL. */
 	struct call_parts parts;
 	bool changed_thread; /* Its fiber moved. */
 	uint64_t serial;     /* Among the calls that were compared. */
@@ -34,9 +38,10 @@ struct slow_call {
 
 struct slow_calls;
 
-/* Borrows the patterns. `limit` may be SIZE_MAX. */
+/* Borrows the patterns. `limit` may be SIZE_MAX. `event` ranks the calls; COUNTER_EVENTS for their
+ * time. */
 struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count,
-                                     size_t limit, bool cpu_time);
+                                     size_t limit, bool cpu_time, enum counter_event event);
 void slow_calls_cleanup(struct slow_calls **search);
 struct replay_listener slow_calls_listener(struct slow_calls *search);
 

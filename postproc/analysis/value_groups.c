@@ -50,6 +50,10 @@ static void add_group(struct value_group *sum, const struct value_group *part)
 	sum->calls += part->calls;
 	sum->inclusive_ns += part->inclusive_ns;
 	sum->exclusive_ns += part->exclusive_ns;
+	for (size_t i = 0; i < MAX_COUNTERS; i++) {
+		sum->counts.of[i].exclusive += part->counts.of[i].exclusive;
+		sum->counts.of[i].inclusive += part->counts.of[i].inclusive;
+	}
 	histogram_merge(&sum->durations, &part->durations);
 }
 
@@ -85,6 +89,7 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	struct value_group one = {
 	        .is_numeric = is_quantity(&value),
 	        .calls = 1,
+	        .counts = replay_call_counts(call),
 	        .inclusive_ns =
 	                call->duration_ns -
 	                (grouping->cpu_time ? MIN(call->off_cpu_ns, call->duration_ns) : 0)};
@@ -151,7 +156,7 @@ static void make_even_ranges(struct value_grouping *grouping, size_t numbers)
 		          &groups[i]);
 }
 
-void value_grouping_finish(struct value_grouping *grouping)
+static void make_ranges(struct value_grouping *grouping)
 {
 	value_group_list *groups = &grouping->groups, *ranges = &grouping->magnitudes;
 	size_t numbers = 0;
@@ -178,4 +183,21 @@ void value_grouping_finish(struct value_grouping *grouping)
 	*groups = *ranges;
 	*ranges = singles;
 	sort_groups(groups);
+}
+
+static int compare_counts(const void *left, const void *right, void *context)
+{
+	const struct value_group *a = left, *b = right;
+	size_t counter = *(const size_t *)context;
+	uint64_t of_a = a->counts.of[counter].inclusive, of_b = b->counts.of[counter].inclusive;
+	return ((of_a < of_b) - (of_a > of_b)) ?: compare_groups(a, b);
+}
+
+void value_grouping_finish(struct value_grouping *grouping, enum measure sort)
+{
+	value_group_list *groups = &grouping->groups;
+	make_ranges(grouping);
+	if (sort >= MEASURE_COUNTER && groups->count)
+		qsort_r(groups->items, groups->count, sizeof(*groups->items), compare_counts,
+		        &(size_t){measure_counter(sort)});
 }

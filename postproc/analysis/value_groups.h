@@ -12,6 +12,7 @@ struct value_group {
 	bool is_numeric;
 	long double low, high; /* Both were met. */
 	uint64_t calls, inclusive_ns, exclusive_ns;
+	struct call_counts counts;
 	struct histogram durations;
 };
 
@@ -34,6 +35,7 @@ struct value_grouping {
 };
 
 struct replay_listener value_grouping_listener(struct value_grouping *grouping);
-/* Puts many different numbers into ranges. Numbers then come in order, and others by their time. */
-void value_grouping_finish(struct value_grouping *grouping);
+/* Puts many different numbers into ranges. If `sort` is a counter's, the groups then come by
+ * their inclusive count. Otherwise numbers come in order, and others by their time. */
+void value_grouping_finish(struct value_grouping *grouping, enum measure sort);
 void value_grouping_cleanup(struct value_grouping *grouping);

@@ -41,8 +41,10 @@ bool report_by_value(struct invocation *inv, struct error *err)
 	    !command_require_functions(inv, profile, err) ||
 	    !require_value(profile, inv->functions.items, inv->functions.count, grouping.name, err))
 		return false;
-	value_grouping_finish(&grouping);
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, TEXT_GROUPS);
+	if (!view_sort_by_counter(&view, command_sort_event(inv), true, err))
+		return false;
+	value_grouping_finish(&grouping, view.sort);
 	if (!inv->json) {
 		print_header(&view);
 		print_value_groups(&view, &grouping);

@@ -131,10 +131,6 @@ static bool run_report(struct invocation *inv, struct error *err)
 	if (grouped && (percentiles || option_given(inv, "graph")))
 		return fail_usage(err, "--by does not go with --%s",
 		                  percentiles ? "percentiles" : "graph");
-	if (by_value_name(inv) && command_sort_event(inv)) {
-		fail_usage(err, "--by %s shows no counters", option_text(inv, "by", ""));
-		return fail_hint(err, "--where gives those of the calls with some value");
-	}
 	if (by_value_name(inv))
 		return report_by_value(inv, err);
 

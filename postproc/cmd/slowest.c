@@ -52,9 +52,9 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 		        "'instprof report --percentiles' shows which functions have slow calls");
 	}
 	CLEANUP(slow_calls_cleanup)
-	struct slow_calls *search =
-	        slow_calls_create(inv->functions.items, inv->functions.count,
-	                          command_limit(inv, CALLS_SHOWN), inv->cpu_time);
+	struct slow_calls *search = slow_calls_create(
+	        inv->functions.items, inv->functions.count, command_limit(inv, CALLS_SHOWN),
+	        inv->cpu_time, counter_find(option_text(inv, "sort", "")));
 	struct replay_listener listener = slow_calls_listener(search);
 	struct load_request request = {.listener = &listener, .needs_events = true};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
@@ -63,7 +63,8 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 		return false;
 
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, CALLS_SHOWN);
-	if (!explain_untimed(&view, slow_calls_seen(search), err))
+	if (!view_sort_by_counter(&view, command_sort_event(inv), true, err) ||
+	    !explain_untimed(&view, slow_calls_seen(search), err))
 		return false;
 	view_set_labels(&view, FIGURE_COLUMNS);
 	struct profile_patterns hidden = {inv->hidden.items, inv->hidden.count};
@@ -90,10 +91,13 @@ const struct command slowest_command = {
                         {"instprof slowest -f handle_request", "The five slowest requests"},
                         {"instprof slowest -f draw_frame --time cpu --limit 20",
                          "The twenty that computed longest"},
+                        {"instprof slowest -f load --sort page-faults",
+                         "Those with the most of an event of --counters"},
                         {0},
                 },
         .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON |
-                  SHARED_OUTPUT,
+                  SHARED_OUTPUT | SHARED_SORT | SHARED_SORT_BY_COUNTER,
+        .sort_keys = CHOICES("time"),
         .options = (const struct option_row[]){WHERE_OPTION, {0}},
         .paged = true,
         .run = run_slowest,

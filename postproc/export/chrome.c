@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "export/timeline.h"
+#include "report/counters.h"
 #include "text/json.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
@@ -59,16 +60,29 @@ static void on_begin(void *context, uint32_t function, const char *name, uint64_
 	        trace->ids, MICROSECONDS(time_ns), *text);
 }
 
-static void on_end(void *context, uint64_t time_ns, const struct call_values *values)
+/* As one more member of the open event. */
+static void put_details(FILE *out, const struct profile *profile, const struct replay_call *call)
+{
+	struct json json = {.out = out, .compact = true, .depth = 1, .after_item = true};
+	json_begin_object(&json, "args");
+	if (call->values) {
+		CLEANUP(free_cleanup) char *text = values_text(call->values, ALL_VALUES);
+		json_string(&json, "values", text);
+	}
+	for (size_t i = 0; call->counts && i < profile->counter_count; i++) {
+		CLEANUP(free_cleanup) char *key = call_counter_key(&profile->counters[i]);
+		json_uint(&json, key, call->counts->of[i].inclusive);
+	}
+	json_end_object(&json);
+}
+
+static void on_end(void *context, const struct profile *profile, const struct replay_call *call)
 {
 	struct chrome *trace = context;
 	fprintf(trace->out, ",\n{\"ph\":\"E\",%s,\"ts\":" MICROSECONDS_FORMAT, trace->ids,
-	        MICROSECONDS(time_ns));
-	if (values) {
-		CLEANUP(free_cleanup) char *text = values_text(values, ALL_VALUES);
-		CLEANUP(free_cleanup) char *member = quoted(text);
-		fprintf(trace->out, ",\"args\":{\"values\":%s}", member);
-	}
+	        MICROSECONDS(call->end_ns));
+	if (call->values || call->counts)
+		put_details(trace->out, profile, call);
 	putc('}', trace->out);
 }
 

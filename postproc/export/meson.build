@@ -1,6 +1,6 @@
 postproc_sources += files(
   'database.c', 'exporter.c', 'focus.c', 'full_names.c', 'graph.c', 'protobuf.c', 'sqlite_calls.c',
-  'stacks.c', 'timeline.c',
+  'sqlite_counters.c', 'stacks.c', 'timeline.c',
   'callgrind.c', 'chrome.c', 'csv.c', 'dot.c', 'folded.c', 'gmon.c', 'gprof.c', 'html.c',
   'perfetto.c', 'pprof.c', 'speedscope.c', 'sqlite.c', 'svg.c',
 )

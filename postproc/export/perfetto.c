@@ -1,6 +1,7 @@
 /* Perfetto's own trace format: a track for each thread, and a packet for each end of a slice. */
 #include "export/protobuf.h"
 #include "export/timeline.h"
+#include "report/counters.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 
@@ -128,21 +129,26 @@ static void annotate_all(protobuf *buffer, const struct call_values *values)
 		annotate(buffer, &value);
 }
 
-/* A name id of 0 ends a slice. */
-static void finish_event_packet(struct perfetto *trace, size_t packet, uint64_t name_id,
-                                uint64_t time_ns, const struct call_values *values)
+static void annotate_counts(protobuf *buffer, const struct profile *profile,
+                            const struct call_counts *counts)
+{
+	for (size_t i = 0; i < profile->counter_count; i++) {
+		CLEANUP(free_cleanup) char *name = call_counter_key(&profile->counters[i]);
+		size_t annotation = protobuf_begin(buffer, EVENT_ANNOTATION);
+		protobuf_string(buffer, ANNOTATION_NAME, name);
+		protobuf_number(buffer, ANNOTATION_INTEGER, counts->of[i].inclusive);
+		protobuf_end(buffer, annotation);
+	}
+}
+
+static size_t begin_event(struct perfetto *trace, unsigned type, uint64_t time_ns)
 {
 	protobuf *buffer = &trace->buffer;
 	protobuf_number(buffer, PACKET_TIMESTAMP, time_ns);
 	size_t event = protobuf_begin(buffer, PACKET_TRACK_EVENT);
-	protobuf_number(buffer, EVENT_TYPE, name_id ? SLICE_BEGIN : SLICE_END);
+	protobuf_number(buffer, EVENT_TYPE, type);
 	protobuf_number(buffer, EVENT_TRACK_UUID, trace->track);
-	if (name_id)
-		protobuf_number(buffer, EVENT_NAME_ID, name_id);
-	if (values)
-		annotate_all(buffer, values);
-	protobuf_end(buffer, event);
-	protobuf_end(buffer, packet);
+	return event;
 }
 
 static void on_begin(void *context, uint32_t function, const char *name, uint64_t time_ns)
@@ -161,12 +167,24 @@ static void on_begin(void *context, uint32_t function, const char *name, uint64_
 		protobuf_end(buffer, entry);
 		protobuf_end(buffer, data);
 	}
-	finish_event_packet(trace, packet, name_id, time_ns, NULL);
+	size_t event = begin_event(trace, SLICE_BEGIN, time_ns);
+	protobuf_number(buffer, EVENT_NAME_ID, name_id);
+	protobuf_end(buffer, event);
+	protobuf_end(buffer, packet);
 }
 
-static void on_end(void *context, uint64_t time_ns, const struct call_values *values)
+static void on_end(void *context, const struct profile *profile, const struct replay_call *call)
 {
-	finish_event_packet(context, begin_packet(context), 0, time_ns, values);
+	struct perfetto *trace = context;
+	protobuf *buffer = &trace->buffer;
+	size_t packet = begin_packet(trace);
+	size_t event = begin_event(trace, SLICE_END, call->end_ns);
+	if (call->values)
+		annotate_all(buffer, call->values);
+	if (call->counts)
+		annotate_counts(buffer, profile, call->counts);
+	protobuf_end(buffer, event);
+	protobuf_end(buffer, packet);
 }
 
 bool export_perfetto(struct export_request *request, struct error *err)

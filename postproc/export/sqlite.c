@@ -3,6 +3,7 @@
 
 #include "analysis/matching.h"
 #include "export/sqlite_calls.h"
+#include "export/sqlite_counters.h"
 #include "text/safe.h"
 #include "text/terminal.h"
 #include "util/cleanup.h"
@@ -17,16 +18,6 @@ static void add_integer_column(FILE *sql, const char *name)
 	fputs(" INTEGER", sql);
 }
 
-/* By perf's full name for the event, and without a dash, which a query would have to quote. */
-static void add_counter_column(FILE *sql, const char *prefix, const struct profile_counter *counter)
-{
-	CLEANUP(free_cleanup)
-	char *name = xasprintf("%s_%s", prefix, counter_table[counter->event].name);
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	add_integer_column(sql, name);
-}
-
 /* A table whose last columns are those of put_totals(). */
 static struct database_table *totals_table(struct database *database, const struct profile *profile,
                                            const char *name, const char *columns)
@@ -38,10 +29,7 @@ static struct database_table *totals_table(struct database *database, const stru
 		add_integer_column(sql, profile->metrics[metric].inclusive_key);
 		add_integer_column(sql, profile->metrics[metric].exclusive_key);
 	}
-	for (size_t i = 0; i < profile->counter_count; i++) {
-		add_counter_column(sql, "inclusive", &profile->counters[i]);
-		add_counter_column(sql, "exclusive", &profile->counters[i]);
-	}
+	sqlite_declare_counters(sql, profile);
 	CLEANUP(free_cleanup) char *all = text_builder_finish(&builder);
 	return database_table(database, name, all);
 }
@@ -59,10 +47,7 @@ static void put_totals(struct database_table *table, const struct profile *profi
 		if (profile->metrics[metric].exclusive_key)
 			column_optional(table, known, totals->exclusive[metric]);
 	}
-	for (size_t i = 0; i < profile->counter_count; i++) {
-		column_int(table, totals->counters[i].inclusive);
-		column_int(table, totals->counters[i].exclusive);
-	}
+	sqlite_put_counters(table, profile, totals->counters);
 }
 
 static void write_profile(struct database *database, const struct profile *profile)
@@ -253,6 +238,7 @@ bool export_sqlite(struct export_request *request, struct error *err)
 		return false;
 	const struct profile *profile = request->profile;
 	write_profile(database, profile);
+	sqlite_write_counters(database, profile);
 	write_processes(database, profile);
 	write_threads(database, profile);
 	write_functions(database, profile);

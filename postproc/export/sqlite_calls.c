@@ -3,7 +3,9 @@
 #include "analysis/matching.h"
 #include "analysis/tag.h"
 #include "export/focus.h"
+#include "export/sqlite_counters.h"
 #include "model/values.h"
+#include "text/safe.h"
 #include "util/cleanup.h"
 #include "util/hash.h"
 
@@ -151,11 +153,24 @@ static void write_values(struct database_table *table, const struct open_call *o
 		write_value(table, open->id, "result", &value);
 }
 
-/* A suspended call may never come back, so it is written each time that it leaves. */
-static void write_call(struct call_writer *writer, struct open_call *open,
-                       const struct replay_call *call)
+/* Its columns depend on the profile, which the replay is the first to see. */
+static struct database_table *calls_table(struct call_writer *writer, const struct profile *profile)
 {
-	struct database_table *table = writer->calls;
+	if (writer->calls)
+		return writer->calls;
+	struct text_builder builder;
+	FILE *sql = text_builder_open(&builder);
+	fputs(CALL_COLUMNS, sql);
+	sqlite_declare_counters(sql, profile);
+	CLEANUP(free_cleanup) char *columns = text_builder_finish(&builder);
+	return writer->calls = database_table(writer->database, "calls", columns);
+}
+
+/* A suspended call may never come back, so it is written each time that it leaves. */
+static void write_call(struct call_writer *writer, const struct profile *profile,
+                       struct open_call *open, const struct replay_call *call)
+{
+	struct database_table *table = calls_table(writer, profile);
 	const struct open_call *caller = innermost(writer);
 	int64_t parent = caller ? caller->id : 0;
 	column_int(table, open->id);
@@ -173,6 +188,7 @@ static void write_call(struct call_writer *writer, struct open_call *open,
 	column_int(table, open->continued);
 	column_int(table, call->unfinished || call->suspended);
 	column_text(table, open->tag);
+	sqlite_put_counters(table, profile, replay_call_counts(call).of);
 	if (call->values)
 		write_values(writer->arguments, open, call);
 	open->has_row = true;
@@ -180,11 +196,10 @@ static void write_call(struct call_writer *writer, struct open_call *open,
 
 static bool on_leave(void *context, const struct profile *profile, const struct replay_call *call)
 {
-	(void)profile;
 	struct call_writer *writer = context;
 	struct open_call open = writer->open.items[--writer->open.count];
 	if (open.id && call->duration_ns >= writer->request->min_time_ns)
-		write_call(writer, &open, call);
+		write_call(writer, profile, &open, call);
 	if (call->suspended)
 		park(writer, open, call);
 	else
@@ -214,12 +229,13 @@ bool sqlite_write_calls(struct export_request *request, struct database *databas
 	        .selection = {.patterns = request->functions.items,
 	                      .pattern_count = request->functions.count},
 	};
-	writer.calls = database_table(database, "calls", CALL_COLUMNS);
 	writer.arguments = database_table(database, "arguments", ARGUMENT_COLUMNS);
 	struct replay_listener listener = {
 	        .context = &writer, .enter = on_enter, .leave = on_leave, .note = on_note};
-	if (request->load(request, &(struct export_load){.listener = &listener}, err))
+	if (request->load(request, &(struct export_load){.listener = &listener}, err)) {
+		calls_table(&writer, request->profile);
 		return true;
+	}
 	/* A replay that a full disk cut short may seem to hold no call. */
 	return database_failed(database) && database_finish(database, err);
 }

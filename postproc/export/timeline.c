@@ -173,7 +173,7 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	if (timeline->begun == timeline->open.count--) {
 		timeline->begun--;
 		if (timeline->sink)
-			timeline->sink->end(timeline->sink->context, call->end_ns, call->values);
+			timeline->sink->end(timeline->sink->context, profile, call);
 	}
 	return !timeline->sink || !ferror_unlocked(request->out);
 }

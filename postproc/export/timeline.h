@@ -15,8 +15,7 @@ struct timeline_sink {
 	/* Called before a thread's first slice, and again at its end if it was renamed. */
 	void (*thread)(void *context, const struct timeline_thread *thread);
 	void (*begin)(void *context, uint32_t function, const char *name, uint64_t time_ns);
-	void (*end)(void *context, uint64_t time_ns,
-	            const struct call_values *values); /* May be NULL. */
+	void (*end)(void *context, const struct profile *profile, const struct replay_call *call);
 };
 
 /* Loads the profile and counts the slices, to warn if there are more than the viewer can take. */

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "analysis/tag.h"
+#include "report/counters.h"
 #include "report/values.h"
+#include "util/cleanup.h"
 
 #define MOST_SPANS 100000
 #define FIRST_GRAIN_NS 64
@@ -88,13 +90,18 @@ static struct thread_tracks *tracks_of(struct timeline *timeline, uint32_t threa
 }
 
 /* Calls under one tag end one after another, and so share its text. */
-static uint32_t keep_caption(struct timeline *timeline, const struct replay_call *call,
-                             const char *tag)
+static uint32_t keep_caption(struct timeline *timeline, const struct profile *profile,
+                             const struct replay_call *call, const char *tag)
 {
 	size_t count = timeline->captions.count;
-	if (!call->values && !tag)
+	if (!call->values && !tag && !call->counts)
 		return 0;
 	char *caption = call_caption(call->values, tag, CAPTION_COLUMNS);
+	if (call->counts) {
+		CLEANUP(free_cleanup) char *counts = call_counts_text(profile, call->counts);
+		CLEANUP(free_cleanup) char *start = caption;
+		caption = xasprintf("%s [%s]", start, counts);
+	}
 	if (count && strcmp(timeline->captions.items[count - 1], caption) == 0)
 		free(caption);
 	else
@@ -102,8 +109,8 @@ static uint32_t keep_caption(struct timeline *timeline, const struct replay_call
 	return timeline->captions.count;
 }
 
-static void add_call(struct timeline *timeline, struct thread_tracks *tracks,
-                     const struct replay_call *call)
+static void add_call(struct timeline *timeline, const struct profile *profile,
+                     struct thread_tracks *tracks, const struct replay_call *call)
 {
 	struct span span = {.start_ns = call->start_ns,
 	                    .end_ns = call->end_ns,
@@ -112,19 +119,18 @@ static void add_call(struct timeline *timeline, struct thread_tracks *tracks,
 	                    .function = call->function,
 	                    .depth = call->depth};
 	if (span_length(&span) >= timeline->grain_ns)
-		span.caption =
-		        keep_caption(timeline, call, call_tags_get(&tracks->tags, call->depth));
+		span.caption = keep_caption(timeline, profile, call,
+		                            call_tags_get(&tracks->tags, call->depth));
 	if (track_add(&tracks->calls, &span, timeline->grain_ns))
 		count_span(timeline);
 }
 
 static bool on_leave(void *context, const struct profile *profile, const struct replay_call *call)
 {
-	(void)profile;
 	struct timeline *timeline = context;
 	struct thread_tracks *tracks = tracks_of(timeline, call->thread);
 	if (call->depth <= timeline->depth_limit)
-		add_call(timeline, tracks, call);
+		add_call(timeline, profile, tracks, call);
 	else
 		timeline->cut_depth = true;
 	if (call->depth < tracks->tags.by_depth.count)

@@ -1,5 +1,6 @@
 #include "model/counter_list.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -30,21 +31,25 @@ static double running_share(const struct launch_counter *counter)
 	               : MAX(1 - (double)counter->missed_share / COUNTER_SHARE_SCALE, 0);
 }
 
-double counter_scale(const struct session *session, uint32_t process, enum counter_event event)
+static void find_missed_shares(const struct session *session, struct profile *profile,
+                               uint32_t process)
 {
 	uint32_t image = session->symbols->process_catalogs.items[process]->image;
 	const struct trace_launch *launch = trace_find_launch(
 	        &session->trace, session->trace.images.items[image]->process.launch);
-	const struct launch_counter *counter = launch ? find_in_launch(launch, event) : NULL;
-	return counter && running_share(counter) > 0 ? 1 / running_share(counter) : 1;
+	for (size_t i = 0; launch && i < profile->counter_count; i++) {
+		const struct launch_counter *counter =
+		        find_in_launch(launch, profile->counters[i].event);
+		profile->processes[process].missed_shares[i] =
+		        counter ? 1 - running_share(counter) : 0;
+	}
 }
 
-uint32_t profile_find_counter(const struct profile *profile, enum counter_event event)
+uint64_t counter_scaled(const struct profile *profile, uint32_t process, uint32_t counter,
+                        uint64_t amount)
 {
-	for (uint32_t i = 0; i < profile->counter_count; i++)
-		if (profile->counters[i].event == event)
-			return i;
-	return PROFILE_NONE;
+	double share = 1 - profile->processes[process].missed_shares[counter];
+	return (uint64_t)fmin(round((double)amount / (share > 0 ? share : 1)), 0x1p62);
 }
 
 static void add_counter(struct profile *profile, const struct trace_launch *launch,
@@ -78,6 +83,8 @@ void counters_list(const struct session *session, struct profile *profile)
 		for (size_t j = 0; j < MAX_COUNTERS; j++)
 			add_counter(profile, launch, &launch->counters[j]);
 	}
+	for (uint32_t i = 0; profile->counter_count && i < profile->process_count; i++)
+		find_missed_shares(session, profile, i);
 	for (const struct ratio_row *row = ratio_table; row < ratio_table + COUNTER_RATIOS; row++) {
 		struct profile_ratio ratio = {row, profile_find_counter(profile, row->part),
 		                              profile_find_counter(profile, row->whole)};

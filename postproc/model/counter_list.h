@@ -7,7 +7,6 @@ void counters_list(const struct session *session, struct profile *profile);
 /* Adds their warnings. */
 void counters_check(const struct session *session, struct profile *profile);
 
-/* What makes up for the time in which a process's event had no turn on the hardware. */
-double counter_scale(const struct session *session, uint32_t process, enum counter_event event);
-/* An index into profile.counters, or PROFILE_NONE. */
-uint32_t profile_find_counter(const struct profile *profile, enum counter_event event);
+/* Makes up for the time in which a process's event had no turn on the hardware. */
+uint64_t counter_scaled(const struct profile *profile, uint32_t process, uint32_t counter,
+                        uint64_t amount);

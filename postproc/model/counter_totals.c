@@ -1,7 +1,5 @@
 #include "model/counter_totals.h"
 
-#include <math.h>
-
 #include "model/bridges.h"
 #include "model/counter_list.h"
 #include "model/rollup.h"
@@ -29,9 +27,6 @@ static void add_thread(struct session *session, const struct tally_thread *threa
 	const struct profile *profile = session->publisher.profile;
 	struct sharing_rules rules = {tally, session->symbols, session->replay.max_paths, 0};
 	CLEANUP(bridges_clear) struct bridges bridges = {.tally = tally, .costs = &thread->cells};
-	double scales[MAX_COUNTERS];
-	for (size_t i = 0; i < profile->counter_count; i++)
-		scales[i] = counter_scale(session, thread->process, profile->counters[i].event);
 
 	for (size_t i = 0; i < thread->samples.list.count; i++) {
 		const struct sample_row *row = &thread->samples.list.items[i];
@@ -46,8 +41,7 @@ static void add_thread(struct session *session, const struct tally_thread *threa
 		uint32_t path = cell->routine == FOLDED_ROUTINE ? cell->owner : row->path;
 		uint32_t chain = bridge_chain(&bridges, cell->routine, row->chain);
 		struct cost cost = {0};
-		cost.of[slot] =
-		        (uint64_t)fmin(round((double)row->weight_ns * scales[slot]), 0x1p62);
+		cost.of[slot] = counter_scaled(profile, thread->process, slot, row->weight_ns);
 		add_ancestors(tally, costs, path);
 		sharing_deposit(&rules, costs, path, chain, &cost);
 	}

@@ -13,6 +13,11 @@
 #pragma once
 #include "model/profile.h"
 
+/* The events of --counters within one call. */
+struct call_counts {
+	struct counter_amounts of[MAX_COUNTERS]; /* As in profile.counters. */
+};
+
 struct replay_call {
 	uint32_t thread, function, node;
 	uint32_t depth;    /* 1 for a root. */
@@ -31,9 +36,17 @@ struct replay_call {
 	uint64_t exclusive_ns;
 	uint64_t off_cpu_ns;  /* Part of duration_ns. */
 	uint64_t inner_calls; /* Calls made inside it, at any depth. */
-	bool suspended;       /* Its fiber was parked. It comes back as inherited. */
-	bool unfinished;      /* It was still open when the events or the window ended. */
+	/* NULL if it had no event. It lasts for the callback, and includes a fiber's earlier
+	 * stretches. Those of counted callees are inclusive only. */
+	const struct call_counts *counts;
+	bool suspended;  /* Its fiber was parked. It comes back as inherited. */
+	bool unfinished; /* It was still open when the events or the window ended. */
 };
+
+static inline struct call_counts replay_call_counts(const struct replay_call *call)
+{
+	return call->counts ? *call->counts : (struct call_counts){0};
+}
 
 /* A stretch between two events, part of which the thread spent off the CPU. */
 struct replay_gap {

@@ -22,8 +22,10 @@ struct parked_fiber *parked_take(struct parked_fiber **table, uint64_t token)
 
 void parked_free(struct parked_fiber *fiber)
 {
-	for (size_t i = 0; fiber && i < fiber->count; i++)
+	for (size_t i = 0; fiber && i < fiber->count; i++) {
 		free(fiber->calls[i].values);
+		free(fiber->calls[i].counts);
+	}
 	free(fiber);
 }
 

@@ -34,6 +34,14 @@ void profile_destroy(struct profile *profile)
 	free(profile);
 }
 
+uint32_t profile_find_counter(const struct profile *profile, enum counter_event event)
+{
+	for (uint32_t i = 0; i < profile->counter_count; i++)
+		if (profile->counters[i].event == event)
+			return i;
+	return PROFILE_NONE;
+}
+
 bool profile_has_untimed_calls(const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->function_count; i++)

@@ -54,6 +54,8 @@ struct profile_process {
 	        count; /* 1, or how many ended processes a summary has added up here, with pid 0. */
 	uint64_t lost_calls;
 	struct profile_totals totals;
+	/* By counter: the share of its launch for which the event had no turn on the hardware. */
+	double missed_shares[MAX_COUNTERS];
 };
 
 struct profile_thread_function {
@@ -384,6 +386,9 @@ static inline const struct metric_row *profile_metric(const struct profile *prof
 	return metric < SHOWN_METRICS ? &profile->metrics[metric] : &metric_table[metric];
 }
 
+/* An index into profile.counters, or PROFILE_NONE. */
+uint32_t profile_find_counter(const struct profile *profile, enum counter_event event);
+
 static inline enum metric_unit profile_counter_unit(const struct profile_counter *counter)
 {
 	return counter->event == COUNTER_TASK_CLOCK ? UNIT_NANOSECONDS : UNIT_COUNT;
@@ -394,6 +399,12 @@ static inline bool counter_is_whole(const struct profile_counter *counter)
 {
 	return !(counter->flags & (COUNTER_LOST | COUNTER_UNFINISHED)) &&
 	       counter->running_share > 0;
+}
+
+/* Whether each sample stood for one event, so that even a single call's count is exact. */
+static inline bool counter_is_exact(const struct profile_counter *counter)
+{
+	return counter->step <= 1 && counter->running_share >= 1 && counter_is_whole(counter);
 }
 
 /* Loops over the extra metrics that a profile has. */

@@ -1,5 +1,6 @@
 #include "model/sample_telling.h"
 
+#include "model/counter_list.h"
 #include "model/publish.h"
 #include "util/cleanup.h"
 
@@ -23,4 +24,16 @@ void tell_sample(struct stack *stack, const struct sample *sample, const uint32_
 	        .is_wait = sample->is_wait,
 	};
 	replay->stopped = !listener->sample(listener->context, replay->publisher->profile, &told);
+}
+
+void tell_events(struct stack *stack, enum counter_event event, uint32_t amount, bool is_own)
+{
+	if (!stack->replay->listener || !stack->depth)
+		return;
+	const struct profile *profile = stack->replay->publisher->profile;
+	uint32_t counter = profile_find_counter(profile, event);
+	if (counter == PROFILE_NONE)
+		return;
+	uint64_t scaled = counter_scaled(profile, stack->who.process, counter, amount);
+	stack_count_events(stack, counter, (struct counter_amounts){is_own ? scaled : 0, scaled});
 }

@@ -229,14 +229,18 @@ void lane_counter_sample(struct lane_replay *lane, const struct sample *sample,
 	struct stack *stack = &lane->stack;
 	struct tally *tally = stack->replay->tally;
 	const struct frame *frame = &stack->frames.items[stack->depth];
-	if (!stack->in_view || stack->replay->counted_threads || sample->flags & SAMPLE_IN_RUNTIME)
+	if (!stack->in_view || sample->flags & SAMPLE_IN_RUNTIME)
 		return;
 	struct frameless found;
 	found.count = 0;
 	uint32_t path = frame->path;
 	if (frame->flags & FRAME_FOLDED)
 		find_folded(stack, &found);
+	size_t folded = found.count;
 	find_frameless(stack, sample, &found);
+	tell_events(stack, event, amount, found.count == folded);
+	if (stack->replay->counted_threads)
+		return;
 	if (!stack->depth && (path = find_counted_root(lane, &found)) != ROOT_CELL)
 		tally_touch(tally, path);
 	if (path == ROOT_CELL)

@@ -44,6 +44,7 @@ void stack_clear(struct stack *stack)
 	free(stack->details.items);
 	id_map_clear(&stack->open);
 	open_values_clear(&stack->values);
+	free(stack->counts.items);
 	*stack = (struct stack){0};
 }
 
@@ -242,6 +243,10 @@ void stack_inherit(struct stack *stack, uint64_t id, const struct call_progress 
 		detail->began.of[METRIC_OFF_CPU] -= progress->off_cpu_ns;
 		detail->began.of[METRIC_CALLS] -= progress->inner_calls;
 	}
+	if (progress && progress->counts) {
+		open_counts_resume(&stack->counts, depth, progress->counts);
+		top(stack)->flags |= FRAME_WITH_EVENTS;
+	}
 	announce(stack, stack->depth);
 }
 
@@ -291,6 +296,7 @@ static void report_leave(struct stack *stack, size_t depth, enum ending ending)
 		call.exclusive_ns = progress.duration_ns - progress.callees_ns;
 	call.off_cpu_ns = progress.off_cpu_ns;
 	call.inner_calls = progress.inner_calls;
+	call.counts = open_counts_at(&stack->counts, depth);
 	call.suspended = ending == SUSPENDED;
 	call.unfinished = ending == UNFINISHED;
 	TELL(stack, leave, &call);
@@ -304,6 +310,10 @@ static void close_frame(struct stack *stack, size_t depth, enum ending ending)
 		spans_close(stack, depth);
 	if (stack->replay->listener && frame->flags & FRAME_DETAILED)
 		report_leave(stack, depth, ending);
+	if (frame->flags & FRAME_WITH_EVENTS) {
+		open_counts_close(&stack->counts, depth, frame->flags & FRAME_UNSEEN);
+		frame[-1].flags |= depth > 1 ? FRAME_WITH_EVENTS : 0;
+	}
 	if (ending != SUSPENDED && !(frame->flags & FRAME_UNSEEN)) {
 		struct call_progress progress = stack_progress(stack, depth);
 		replay_record_duration(stack->replay, &progress);
@@ -340,12 +350,24 @@ void stack_abandon(struct stack *stack)
 	open_values_trim(&stack->values, stack->depth = 0);
 }
 
+/* NULL for a hidden frame, whose caller keeps them. */
+static struct call_counts *copy_counts(const struct stack *stack)
+{
+	const struct call_counts *counts = open_counts_at(&stack->counts, stack->depth);
+	if (!counts || top(stack)->flags & FRAME_UNSEEN)
+		return NULL;
+	struct call_counts *copy = xcalloc(1, sizeof(*copy));
+	*copy = *counts;
+	return copy;
+}
+
 void stack_suspend(struct stack *stack, struct call_progress *calls)
 {
 	for (; stack->depth; stack->depth--) {
 		calls[stack->depth - 1] = stack_progress(stack, stack->depth);
 		calls[stack->depth - 1].values =
 		        call_values_copy(open_values_at(&stack->values, stack->depth));
+		calls[stack->depth - 1].counts = copy_counts(stack);
 		close_frame(stack, stack->depth, SUSPENDED);
 	}
 	open_values_trim(&stack->values, 0);
@@ -432,6 +454,12 @@ void stack_charge(struct stack *stack, const struct cost *cost, uint64_t end_ns)
 	        .preempted_ns = cost->of[METRIC_PREEMPTED],
 	};
 	TELL(stack, gap, &gap);
+}
+
+void stack_count_events(struct stack *stack, uint32_t counter, struct counter_amounts amounts)
+{
+	open_counts_add(&stack->counts, stack->depth, counter, amounts);
+	top(stack)->flags |= FRAME_WITH_EVENTS;
 }
 
 void stack_note(struct stack *stack, struct replay_note *note)

@@ -5,6 +5,7 @@
  * Everything else goes through the functions here. */
 #pragma once
 #include "model/listener.h"
+#include "model/open_counts.h"
 #include "model/open_values.h"
 #include "model/symbol_table.h"
 #include "model/tally.h"
@@ -38,7 +39,8 @@ enum frame_flag {
 	FRAME_FOLDED = 1 << 5,
 	FRAME_DETAILED = 1 << 6, /* Its frame_detail is set. */
 	FRAME_RESUMED = 1 << 7,
-	FRAME_VALUED = 1 << 8, /* It is in stack.values. */
+	FRAME_VALUED = 1 << 8,      /* It is in stack.values. */
+	FRAME_WITH_EVENTS = 1 << 9, /* It is in stack.counts. */
 };
 
 struct frame {
@@ -71,7 +73,9 @@ struct call_progress {
 	uint32_t routine; /* NO_CALLER if it was not shown. */
 	bool foreign;
 	uint64_t first_start_ns, duration_ns, callees_ns, off_cpu_ns, inner_calls;
-	struct call_values *values; /* Set by stack_suspend(), for the parked fiber to free. */
+	/* Set by stack_suspend(), for the parked fiber to free. */
+	struct call_values *values;
+	struct call_counts *counts;
 };
 
 struct stack {
@@ -85,6 +89,7 @@ struct stack {
 	size_t root_depth;   /* Of the outermost frame that an `only` rule selects, or 0. */
 	size_t chosen_depth; /* The same for replay.choices. */
 	struct open_values values;
+	open_counts counts; /* Only for a listener. */
 	uint64_t now_ns;
 	uint64_t clock;          /* Corrected time, or measured time under `raw`. */
 	struct cost spent;       /* Plain calls add to it only for a listener. */
@@ -128,6 +133,8 @@ void replay_record_duration(struct replay *replay, const struct call_progress *p
 
 /* Gives a stretch of time that ends at end_ns to the innermost frame. */
 void stack_charge(struct stack *stack, const struct cost *cost, uint64_t end_ns);
+/* Gives events to the innermost frame, for the listener. The tally has them as samples. */
+void stack_count_events(struct stack *stack, uint32_t counter, struct counter_amounts amounts);
 /* Fills in where the note happened, and passes it to the listener. */
 void stack_note(struct stack *stack, struct replay_note *note);
 

@@ -99,6 +99,8 @@ char *call_command(const struct view *view, struct profile_patterns hidden,
 		put_option(&text, "--raw", NULL);
 	if (view->cpu_time && target == CALL_IN_TREE)
 		put_option(&text, "--time", "cpu");
+	if (view_sort_counter(view) && target == CALL_IN_TREE)
+		put_option(&text, "--sort", view_sort_counter(view)->name);
 	CLEANUP(free_cleanup)
 	char *path = xasprintf("%s%s", *profile->path == '-' ? "./" : "", profile->path);
 	put_option(&text, "", path);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/tag.h"
+#include "report/counters.h"
 #include "report/profile_json.h"
 #include "report/values.h"
 #include "text/safe.h"
@@ -152,13 +153,18 @@ static void print_margin(FILE *out, const struct frame *frame, const struct repl
 		fprintf(out, "[%zu] ", level + 1);
 }
 
-static void print_remarks(FILE *out, const struct frame *frame, const struct replay_call *call)
+static void print_remarks(FILE *out, const struct profile *profile, const struct frame *frame,
+                          const struct replay_call *call)
 {
 	if (frame->tag)
 		styled_printf(out, STYLE_NAME, "  \"%s\"", frame->tag);
 	if (call->off_cpu_ns > call->duration_ns / 10)
 		styled_printf(out, STYLE_WARN, "  (%s off the CPU)",
 		              format_duration(call->off_cpu_ns).text);
+	if (call->counts) {
+		CLEANUP(free_cleanup) char *counts = call_counts_text(profile, call->counts);
+		fprintf(out, "  [%s]", counts);
+	}
 	if (call->suspended || call->unfinished)
 		styled_put(out, STYLE_DIM, call->suspended ? "  (suspended)" : "  (still open)");
 	putc('\n', out);
@@ -208,7 +214,7 @@ static bool print_call(struct call_log *log, const struct profile *profile,
 		print_margin(out, &frames[level], call, level);
 		print_name(log, profile, &frames[level], call);
 	}
-	print_remarks(out, &frames[level], call);
+	print_remarks(out, profile, &frames[level], call);
 	return true;
 }
 
@@ -236,6 +242,7 @@ static bool json_call(struct call_log *log, const struct profile *profile,
 	json_uint(json, "end_ns", call->end_ns);
 	json_uint(json, "duration_ns", call->duration_ns);
 	json_uint(json, "off_cpu_ns", call->off_cpu_ns);
+	json_call_counts(json, profile, replay_call_counts(call));
 	json_string(json, "tag", log->frames.items[level].tag);
 	json_values(json, call->values);
 	json_bool(json, "continued", call->inherited);
@@ -310,6 +317,7 @@ void call_log_finish(struct call_log *log, const struct profile *profile)
 		        format_duration(log->request.min_ns).text);
 	else if (!log->rows)
 		fputs("No calls to show.\n", out);
+	print_call_counts_legend(out, profile);
 	if (profile->counts_matter)
 		styled_paragraph(out, STYLE_DIM,
 		                 "Calls that were only counted (--lean) are not shown one by one; "

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/counter_list.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 
@@ -64,12 +63,18 @@ const char *counter_column_title(const struct profile *profile, size_t column)
 	               : profile->ratios[column - profile->counter_count].row->title;
 }
 
-struct quantity counter_text(const struct profile_counter *counter, uint64_t amount)
+static struct quantity marked_amount(const char *mark, const struct profile_counter *counter,
+                                     uint64_t amount)
 {
 	struct quantity marked;
-	snprintf(marked.text, sizeof(marked.text), "%s%.30s", scale_mark(counter),
+	snprintf(marked.text, sizeof(marked.text), "%s%.30s", mark,
 	         format_amount(counter, amount).text);
 	return marked;
+}
+
+struct quantity counter_text(const struct profile_counter *counter, uint64_t amount)
+{
+	return marked_amount(scale_mark(counter), counter, amount);
 }
 
 struct quantity counter_column_text(const struct profile *profile, size_t column,
@@ -150,6 +155,65 @@ bool measure_by_counter(const struct profile *profile, const char *name, enum me
 	return true;
 }
 
+struct quantity call_counter_text(const struct profile_counter *counter, uint64_t amount)
+{
+	return marked_amount(counter_is_exact(counter) ? "" : "~", counter, amount);
+}
+
+char *call_counts_text(const struct profile *profile, const struct call_counts *counts)
+{
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	const char *separator = "";
+	for (size_t i = 0; counts && i < profile->counter_count; i++) {
+		if (!counts->of[i].inclusive)
+			continue;
+		fprintf(out, "%s%s %s", separator,
+		        call_counter_text(&profile->counters[i], counts->of[i].inclusive).text,
+		        profile->counters[i].name);
+		separator = ", ";
+	}
+	return text_builder_finish(&builder);
+}
+
+char *call_counter_key(const struct profile_counter *counter)
+{
+	return xasprintf("%s%s", counter_table[counter->event].name,
+	                 counter_is_exact(counter) ? "" : " (estimated)");
+}
+
+static struct profile_totals totals_of(const struct call_counts *counts)
+{
+	struct profile_totals totals = {0};
+	memcpy(totals.counters, counts->of, sizeof(totals.counters));
+	return totals;
+}
+
+void call_counter_cells(const struct profile *profile, struct table *table,
+                        const struct call_counts *counts)
+{
+	struct profile_totals totals = totals_of(counts);
+	for (size_t i = 0; i < profile->counter_count; i++)
+		table_text(table,
+		           call_counter_text(&profile->counters[i], counts->of[i].inclusive).text);
+	for (size_t i = profile->counter_count; i < counter_column_count(profile); i++)
+		table_text(table, counter_column_text(profile, i, &totals, true).text);
+}
+
+void print_call_counts_legend(FILE *out, const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->counter_count; i++) {
+		const struct profile_counter *counter = &profile->counters[i];
+		if (counter_is_exact(counter))
+			continue;
+		CLEANUP(free_cleanup) char *step = counter_step_remark(counter);
+		styled_paragraph(out, STYLE_DIM,
+		                 "~ marks an estimate of %s%s%s: a call may have had more or "
+		                 "fewer, even where it shows none.",
+		                 counter->name, counter_scale_remark(counter), step);
+	}
+}
+
 /* The kernel takes each sample on the program's thread, where no calibration of ours sees it. */
 static bool has_slowed_program(const struct profile *profile)
 {
@@ -200,6 +264,14 @@ void json_counter_amounts(struct json *json, const struct profile *profile,
 	json_end_object(json);
 }
 
+void json_call_counts(struct json *json, const struct profile *profile, struct call_counts counts)
+{
+	if (!profile->counter_count)
+		return;
+	struct profile_totals totals = totals_of(&counts);
+	json_counter_amounts(json, profile, &totals);
+}
+
 void json_counter_events(struct json *json, const struct profile *profile)
 {
 	json_begin_array(json, "counter_events");
@@ -208,6 +280,7 @@ void json_counter_events(struct json *json, const struct profile *profile)
 		json_begin_object(json, NULL);
 		json_string(json, "name", counter->name);
 		json_uint(json, "step", counter->step);
+		json_bool(json, "exact", counter_is_exact(counter));
 		json_bool(json, "scaled", counter->running_share < 1);
 		json_double(json, "running_share", counter->running_share);
 		json_bool(json, "user_only", counter->flags & COUNTER_USER_ONLY);

@@ -1,6 +1,7 @@
 /* How the events of --counters and their rates are shown, in tables and in JSON. */
 #pragma once
 #include "analysis/query.h"
+#include "model/listener.h"
 #include "text/json.h"
 #include "text/table.h"
 #include "text/units.h"
@@ -40,11 +41,24 @@ void counter_columns(const struct profile *profile, struct table *table, enum me
 size_t counter_columns_width(const struct profile *profile);
 void counter_cells(const struct profile *profile, struct table *table,
                    const struct profile_totals *totals, bool inclusive);
+/* An amount within one call or a few, where a step matters: marked unless it is exact. */
+struct quantity call_counter_text(const struct profile_counter *counter, uint64_t amount);
+/* "12 page-faults, ~1 cs" with the callees', or "" if `counts` is NULL. Free it. */
+char *call_counts_text(const struct profile *profile, const struct call_counts *counts);
+/* Names a plain number: `page-faults`, or `cycles (estimated)`. Free it. */
+char *call_counter_key(const struct profile_counter *counter);
+/* For counter_columns(), with the callees'. */
+void call_counter_cells(const struct profile *profile, struct table *table,
+                        const struct call_counts *counts);
+/* Explains the mark, if any count of a call would have it. */
+void print_call_counts_legend(FILE *out, const struct profile *profile);
 /* The totals, how fine they are, and what they cost. Free it. */
 char *counters_text(const struct profile *profile);
 
 /* `counters` and `counter_ratios`. */
 void json_counter_amounts(struct json *json, const struct profile *profile,
                           const struct profile_totals *totals);
+/* The same for calls, if the profile has counters. */
+void json_call_counts(struct json *json, const struct profile *profile, struct call_counts counts);
 /* `counter_events` */
 void json_counter_events(struct json *json, const struct profile *profile);

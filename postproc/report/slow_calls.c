@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "report/call_command.h"
+#include "report/counters.h"
 #include "report/excess.h"
 #include "report/overview.h"
 #include "report/paths.h"
@@ -58,6 +59,25 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 	table_print(table, view->out);
 }
 
+static struct quantity typical_count(const struct view *view, const struct slow_calls *search,
+                                     const struct slow_call *slow, size_t counter)
+{
+	return call_counter_text(
+	        &view->profile->counters[counter],
+	        slow_calls_typical(search, slow->call.function, COUNTER_PART(counter)).ns);
+}
+
+static void print_counts(const struct view *view, const struct slow_calls *search,
+                         const struct slow_call *slow)
+{
+	for (size_t i = 0; i < view->profile->counter_count; i++) {
+		const struct profile_counter *counter = &view->profile->counters[i];
+		fprintf(view->out, "    %s %s; a typical call has %s\n",
+		        call_counter_text(counter, slow->counts.of[i].inclusive).text,
+		        counter->name, typical_count(view, search, slow, i).text);
+	}
+}
+
 static void print_command(const struct view *view, struct profile_patterns hidden,
                           const struct slow_call *slow, enum call_view target)
 {
@@ -75,7 +95,7 @@ static void print_call(const struct view *view, struct slow_calls *search,
 	const struct profile_thread *thread = &view->profile->threads[call->thread];
 	FILE *out = view->out;
 	putc('\n', out);
-	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", number, format_duration(slow->rank_ns).text,
+	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", number, format_duration(slow->ns).text,
 	              view->labels.of[call->function]);
 	CLEANUP(free_cleanup) char *values = call_caption(call->values, NULL, VALUES_WIDTH);
 	fputs(values, out);
@@ -94,6 +114,7 @@ static void print_call(const struct view *view, struct slow_calls *search,
 		styled_line(out, STYLE_WARN, "    %s off the CPU (%s of its elapsed time)",
 		            format_duration(call->off_cpu_ns).text,
 		            format_share(call->off_cpu_ns, call->duration_ns).text);
+	print_counts(view, search, slow);
 	CLEANUP(free_cleanup)
 	char *path = path_text(view->profile, &view->labels, call->node, OUTERMOST_FIRST,
 	                       view->limit == SIZE_MAX ? SIZE_MAX : path_width(out, 4));
@@ -108,10 +129,20 @@ static void print_answer(const struct view *view, struct slow_calls *search,
                          const struct slow_call *slow)
 {
 	const struct replay_call *call = &slow->call;
+	const struct profile_counter *counter = view_sort_counter(view);
+	if (counter) {
+		styled_paragraph(
+		        view->out, STYLE_BOLD,
+		        "The call of %s with the most %s had %s; a typical one has %s.",
+		        view->labels.of[call->function], counter->name,
+		        call_counter_text(counter, slow->rank).text,
+		        typical_count(view, search, slow, measure_counter(view->sort)).text);
+		return;
+	}
 	struct text_builder builder;
 	FILE *out = text_builder_open(&builder);
 	fprintf(out, "The slowest call of %s took %s%s; a typical one takes %s.",
-	        view->labels.of[call->function], format_duration(slow->rank_ns).text,
+	        view->labels.of[call->function], format_duration(slow->ns).text,
 	        view->cpu_time ? " on a CPU" : "",
 	        format_duration(slow_calls_typical(search, call->function, WHOLE_CALL).ns).text);
 	CLEANUP(excess_cleanup) struct excess excess = {0};
@@ -130,16 +161,20 @@ void print_slow_calls(struct view *view, struct slow_calls *search, struct profi
 		print_answer(view, search, calls);
 	print_origin(view);
 	putc('\n', view->out);
-	styled_line(view->out, STYLE_BOLD, "The slowest %zu of %s call%s%s", count,
-	            format_count(seen).text, plural(seen),
-	            view->cpu_time ? ", by time on a CPU" : "");
+	const struct profile_counter *counter = view_sort_counter(view);
+	const char *order = counter ? counter->name : view->cpu_time ? "time on a CPU" : "";
+	styled_line(view->out, STYLE_BOLD, "The %s %zu of %s call%s%s%s",
+	            counter ? "top" : "slowest", count, format_count(seen).text, plural(seen),
+	            *order ? ", by " : "", order);
 	for (size_t i = 0; i < count; i++) {
 		print_call(view, search, &calls[i], i + 1);
 		print_command(view, hidden, &calls[i], CALL_IN_TREE);
 	}
 	if (count) {
-		fputs("\nThe slowest call as a timeline, for ui.perfetto.dev:\n", view->out);
+		fprintf(view->out, "\nThe %s call as a timeline, for ui.perfetto.dev:\n",
+		        counter ? "top" : "slowest");
 		print_command(view, hidden, calls, CALL_IN_TIMELINE);
+		print_call_counts_legend(view->out, view->profile);
 	}
 }
 
@@ -163,6 +198,19 @@ static void json_callees(struct json *json, const struct view *view,
 		json_end_object(json);
 	}
 	json_end_array(json);
+}
+
+static void json_counts(struct json *json, const struct profile *profile,
+                        const struct slow_calls *search, const struct slow_call *slow)
+{
+	if (!profile->counter_count)
+		return;
+	json_call_counts(json, profile, slow->counts);
+	json_begin_object(json, "typical_counters");
+	for (size_t i = 0; i < profile->counter_count; i++)
+		json_uint(json, profile->counters[i].name,
+		          slow_calls_typical(search, slow->call.function, COUNTER_PART(i)).ns);
+	json_end_object(json);
 }
 
 static void json_explanation(struct json *json, const struct view *view, struct slow_calls *search,
@@ -203,6 +251,7 @@ void json_slow_calls(const struct view *view, struct slow_calls *search,
 		json_uint(&json, "off_cpu_ns", call->off_cpu_ns);
 		json_uint(&json, "typical_ns",
 		          slow_calls_typical(search, call->function, WHOLE_CALL).ns);
+		json_counts(&json, view->profile, search, &calls[i]);
 		json_uint(&json, "start_ns", call->start_ns);
 		json_uint(&json, "end_ns", call->end_ns);
 		json_uint(&json, "thread", call->thread);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "report/counters.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 
@@ -81,16 +82,21 @@ void print_value_groups(const struct view *view, const struct value_grouping *gr
 	uint64_t total_ns = 0;
 	for (size_t i = 0; i < groups->count; i++)
 		total_ns += groups->items[i].inclusive_ns;
-	styled_line(view->out, STYLE_BOLD, "Calls by %s, with their %s", grouping->name,
-	            grouping->cpu_time ? "inclusive CPU time" : "inclusive time");
+	styled_line(view->out, STYLE_BOLD, "Calls by %s, with their %s%s", grouping->name,
+	            grouping->cpu_time ? "inclusive CPU time" : "inclusive time",
+	            view->profile->counter_count ? " and counts" : "");
 	CLEANUP(table_cleanup) struct table *table = table_create();
 	TABLE_COLUMNS(table, ALIGN_RIGHT, "share", "time", "calls", "p50", "p99", "max");
+	counter_columns(view->profile, table, view->sort);
 	table_column(table, grouping->name, ALIGN_LEFT);
 	size_t shown = MIN(groups->count, view->limit);
 	for (const struct value_group *group = groups->items; group < groups->items + shown;
 	     group++) {
 		CLEANUP(free_cleanup)
-		char *label = text_fit(group->label, label_width(view->out, FIGURE_COLUMNS));
+		char *label = text_fit(
+		        group->label,
+		        label_width(view->out,
+		                    FIGURE_COLUMNS + counter_columns_width(view->profile)));
 		table_cell(table, "%s", format_share(group->inclusive_ns, total_ns).text);
 		table_cell(table, "%s", format_duration(group->inclusive_ns).text);
 		table_cell(table, "%s", format_count(group->calls).text);
@@ -99,6 +105,7 @@ void print_value_groups(const struct view *view, const struct value_grouping *gr
 		table_cell(table, "%s",
 		           format_duration(histogram_percentile(&group->durations, 99)).text);
 		table_cell(table, "%s", format_duration(group->durations.max_ns).text);
+		call_counter_cells(view->profile, table, &group->counts);
 		table_cell(table, "%s", label);
 	}
 	table_print(table, view->out);
@@ -108,6 +115,7 @@ void print_value_groups(const struct view *view, const struct value_grouping *gr
 	if (grouping->valueless_calls)
 		styled_line(view->out, STYLE_DIM, "%s more calls have no %s.",
 		            format_count(grouping->valueless_calls).text, grouping->name);
+	print_call_counts_legend(view->out, view->profile);
 }
 
 void json_value_groups(struct json *json, const struct view *view,
@@ -127,6 +135,7 @@ void json_value_groups(struct json *json, const struct view *view,
 		json_uint(json, "calls", group->calls);
 		json_uint(json, "inclusive_ns", group->inclusive_ns);
 		json_uint(json, "exclusive_ns", group->exclusive_ns);
+		json_call_counts(json, view->profile, group->counts);
 		json_uint(json, "min_ns", group->durations.min_ns);
 		json_uint(json, "p50_ns", histogram_percentile(&group->durations, 50));
 		json_uint(json, "p90_ns", histogram_percentile(&group->durations, 90));

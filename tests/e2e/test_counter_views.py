@@ -155,12 +155,9 @@ def test_sqlite(box, profile):
 
 
 def test_sorting_by_a_counter_that_is_not_there(box, profile):
-    for command in ["report"], ["annotate"], ["export", "--format", "svg"]:
+    for command in ["report"], ["annotate"], ["export", "--format", "svg"], ["slowest", "-f", "*"]:
         said = box.instprof(*command, "--sort", "cycles", profile, status=1).stderr
         assert "without counting cycles" in said and "--counters cycles" in said
-    said = box.instprof("report", "-f", "touch", "--by", "result", "--sort", "cs", profile,
-                        status=2).stderr
-    assert "--by result shows no counters" in said
     said = box.instprof("top", "--sort", "cycles", "true", status=125).stderr
     assert "--sort cycles needs --counters cycles" in said
     said = box.instprof("tree", "--sort", "page-fault", profile, status=2).stderr
