@@ -8,6 +8,21 @@
 
 #define LONGEST_INLINED_NAME 60
 
+void code_cost_add(struct code_cost *sum, const struct code_cost *part)
+{
+	sum->ns += part->ns;
+	sum->samples += part->samples;
+	for (size_t i = 0; i < MAX_COUNTERS; i++)
+		sum->events[i] += part->events[i];
+}
+
+static struct code_cost cost_of(const struct profile_instruction *instruction)
+{
+	struct code_cost cost = {.ns = instruction->self_ns, .samples = instruction->samples};
+	memcpy(cost.events, instruction->events, sizeof(cost.events));
+	return cost;
+}
+
 static const struct symbol_module *source_of(const struct profile *profile, uint32_t module)
 {
 	return module < profile->module_count ? profile->modules[module].source : NULL;
@@ -35,12 +50,10 @@ static void merge_lines(struct line_times *times, size_t first)
 	qsort(lines + first, times->list.count - first, sizeof(*lines), compare_lines);
 	size_t last = first;
 	for (size_t i = first + 1; i < times->list.count; i++) {
-		if (compare_lines(&lines[last], &lines[i])) {
+		if (compare_lines(&lines[last], &lines[i]))
 			lines[++last] = lines[i];
-		} else {
-			lines[last].ns += lines[i].ns;
-			lines[last].samples += lines[i].samples;
-		}
+		else
+			code_cost_add(&lines[last].cost, &lines[i].cost);
 	}
 	times->list.count = last + 1;
 }
@@ -73,8 +86,7 @@ static bool add_frames(struct line_times *times, const struct profile *profile,
 		                         .line = frames.items[i].line,
 		                         .function = instruction->function,
 		                         .is_inlined = i > 0,
-		                         .ns = instruction->self_ns,
-		                         .samples = instruction->samples};
+		                         .cost = cost_of(instruction)};
 		if (i)
 			line.callee = shorten(&frames.items[i - 1].name);
 		else if (instruction->unprobed != PROFILE_NONE)
@@ -85,19 +97,21 @@ static bool add_frames(struct line_times *times, const struct profile *profile,
 	return frames.count && frames.items->file && frames.items->line;
 }
 
-uint64_t line_times_add(struct line_times *times, const struct profile *profile, uint32_t function)
+struct code_cost line_times_add(struct line_times *times, const struct profile *profile,
+                                uint32_t function)
 {
 	const struct profile_function *of = &profile->functions[function];
 	size_t first = times->list.count;
-	uint64_t unknown_ns = 0;
+	struct code_cost unknown = {0};
 	for (uint32_t i = 0; i < of->instruction_count; i++) {
 		const struct profile_instruction *instruction =
 		        &profile->instructions[of->first_instruction + i];
+		struct code_cost cost = cost_of(instruction);
 		if (!add_frames(times, profile, instruction))
-			unknown_ns += instruction->self_ns;
+			code_cost_add(&unknown, &cost);
 	}
 	merge_lines(times, first);
-	return unknown_ns;
+	return unknown;
 }
 
 void line_times_cleanup(struct line_times *times)
@@ -160,12 +174,11 @@ instruction_times instruction_times_of(const struct profile *profile, uint32_t f
 		        &profile->instructions[of->first_instruction + i];
 		add_part(profile, &parts, &times, hit->module, hit->address);
 		struct instruction_time *row = find_row(&parts, &times, hit->module, hit->address);
-		if (row && hit->unprobed != PROFILE_NONE) {
+		struct code_cost cost = cost_of(hit);
+		if (row && hit->unprobed != PROFILE_NONE)
 			row->unprobed_ns += hit->self_ns;
-		} else if (row) {
-			row->self_ns += hit->self_ns;
-			row->samples += hit->samples;
-		}
+		else if (row)
+			code_cost_add(&row->own, &cost);
 	}
 	for (size_t i = 0; i < parts.count; i++)
 		code_listing_free(&parts.items[i].listing);

@@ -40,7 +40,8 @@ static void add_functions(const struct search *search)
 			                                             .kind = REMARK_DEFINITION,
 			                                             .function = id,
 			                                             .totals = function->totals};
-			remarks->unplaced_ns += line_times_add(&remarks->times, profile, id);
+			struct code_cost unplaced = line_times_add(&remarks->times, profile, id);
+			remarks->unplaced += code_weight(&unplaced, search->query->sort);
 		} else {
 			remarks->left_out++;
 		}
@@ -74,7 +75,8 @@ static void add_samples(const struct search *search)
 		const struct line_time *time = &remarks->times.list.items[i];
 		if (!is_wanted(search, time->file, time->line))
 			continue;
-		remarks->sampled_ns += time->is_inlined ? 0 : time->ns;
+		remarks->placed +=
+		        time->is_inlined ? 0 : code_weight(&time->cost, search->query->sort);
 		*ARRAY_PUSH(remarks->list) =
 		        (struct remark){.file = time->file,
 		                        .line = time->line,
@@ -83,8 +85,7 @@ static void add_samples(const struct search *search)
 		                                                 : REMARK_OWN_TIME,
 		                        .function = time->function,
 		                        .callee = time->callee,
-		                        .sampled_ns = time->ns,
-		                        .samples = time->samples};
+		                        .sampled = time->cost};
 	}
 }
 
@@ -113,8 +114,7 @@ static void sort_and_merge(struct remarks *remarks)
 			continue;
 		}
 		profile_totals_add(&all[last].totals, &all[i].totals);
-		all[last].sampled_ns += all[i].sampled_ns;
-		all[last].samples += all[i].samples;
+		code_cost_add(&all[last].sampled, &all[i].sampled);
 	}
 	remarks->list.count = last + 1;
 }

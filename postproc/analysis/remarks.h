@@ -19,15 +19,16 @@ struct remark {
 	uint32_t function; /* For samples, one of those in which they fell. */
 	const char *callee;
 	struct profile_totals totals; /* Of a definition or a call. */
-	uint64_t sampled_ns, samples;
+	struct code_cost sampled;
 };
 
 /* Zero is empty. Use with CLEANUP(remarks_cleanup). */
 struct remarks {
 	ARRAY(struct remark) list; /* By file, line and kind. */
 	size_t left_out;           /* Functions past the limit. */
-	uint64_t sampled_ns;       /* In the lines' own instructions, and in unprobed code. */
-	uint64_t unplaced_ns;      /* The same, where the line is unknown. */
+	/* By code_weight(): in the lines' own instructions and in unprobed code, and where the line
+	 * is unknown. */
+	uint64_t placed, unplaced;
 	struct line_times times;
 };
 

@@ -31,9 +31,9 @@ static void write_times(struct page *page, uint32_t id, struct excerpt excerpt)
 	json_begin_array(&page->json, "times");
 	for (size_t i = 0; i < times.list.count; i++) {
 		const struct line_time *time = &times.list.items[i];
-		if (time->line > excerpt.first && time->line <= excerpt.end &&
+		if (time->cost.samples && time->line > excerpt.first && time->line <= excerpt.end &&
 		    strcmp(time->file, page->profile->functions[id].file) == 0)
-			PAGE_ROW(page, time->line, time->ns);
+			PAGE_ROW(page, time->line, time->cost.ns);
 	}
 	json_end_array(&page->json);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/counter_list.h"
 #include "util/cleanup.h"
 
 /* One function's samples at one place. */
@@ -9,6 +10,7 @@ struct hit {
 	uint32_t function, place;
 	uint64_t samples;
 	double weight;
+	uint64_t events; /* A counter's place has only these. */
 };
 
 struct placing {
@@ -42,21 +44,36 @@ static uint32_t function_of_row(const struct placing *placing, const struct samp
 	               : PROFILE_NONE;
 }
 
-static void add_row(struct placing *placing, const struct sample_row *row)
+/* PROFILE_NONE unless the place is one of the profile's counters'. */
+static uint32_t counter_at(const struct placing *placing, uint32_t place)
+{
+	enum place_kind kind = placing->publisher->tally->sample_names.places.items[place].kind;
+	return place_is_counter(kind)
+	               ? profile_find_counter(placing->profile, kind - PLACE_FIRST_COUNTER)
+	               : PROFILE_NONE;
+}
+
+static void add_row(struct placing *placing, uint32_t process, const struct sample_row *row)
 {
 	enum place_kind kind =
 	        placing->publisher->tally->sample_names.places.items[row->place].kind;
-	uint32_t function = function_of_row(placing, row);
-	if (kind == PLACE_RUNTIME || kind == PLACE_WAIT || place_is_counter(kind) ||
-	    function == PROFILE_NONE)
+	uint32_t function = function_of_row(placing, row),
+	         counter = counter_at(placing, row->place);
+	if (kind == PLACE_RUNTIME || kind == PLACE_WAIT || function == PROFILE_NONE ||
+	    (place_is_counter(kind) && counter == PROFILE_NONE))
 		return;
 	uint32_t id = id_map_intern(&placing->hit_index, id_pair(function, row->place),
 	                            placing->hits.count);
 	if (id == placing->hits.count)
 		*ARRAY_PUSH(placing->hits) =
 		        (struct hit){.function = function, .place = row->place};
-	placing->hits.items[id].samples += row->count;
-	placing->hits.items[id].weight += (double)row->weight_ns;
+	struct hit *hit = &placing->hits.items[id];
+	if (counter == PROFILE_NONE) {
+		hit->samples += row->count;
+		hit->weight += (double)row->weight_ns;
+	} else {
+		hit->events += counter_scaled(placing->profile, process, counter, row->weight_ns);
+	}
 }
 
 static uint32_t module_of(const struct placing *placing, const struct symbol_module *module)
@@ -83,7 +100,9 @@ static struct profile_instruction describe_hit(struct placing *placing, const st
 	struct profile_instruction instruction = {
 	        .function = hit->function, .unprobed = PROFILE_NONE, .samples = hit->samples};
 	struct code_location at = place->instruction;
-	if (place->kind != PLACE_OWN) {
+	if (place_is_counter(place->kind)) {
+		instruction.events[counter_at(placing, hit->place)] = hit->events;
+	} else if (place->kind != PLACE_OWN) {
 		instruction.unprobed = find_unprobed(placing, place);
 		at = place->call;
 		at.address -= at.address != 0;
@@ -111,7 +130,7 @@ static void list_instructions(struct placing *placing)
 	struct profile *profile = placing->profile;
 	CLEANUP(free_cleanup) double *weights = xcalloc(profile->function_count, sizeof(*weights));
 	CLEANUP(free_cleanup) uint64_t *left = xcalloc(profile->function_count, sizeof(*left));
-	for (size_t i = 0; i < profile->function_count; i++)
+	for (size_t i = 0; profile_has_samples(profile) && i < profile->function_count; i++)
 		left[i] = profile->functions[i].self_ns = exclusive_cpu_ns(&profile->functions[i]);
 	for (size_t i = 0; i < placing->hits.count; i++)
 		weights[placing->hits.items[i].function] += placing->hits.items[i].weight;
@@ -119,8 +138,9 @@ static void list_instructions(struct placing *placing)
 	for (size_t i = 0; i < placing->hits.count; i++) {
 		const struct hit *hit = &placing->hits.items[i];
 		struct profile_instruction instruction = describe_hit(placing, hit);
-		instruction.self_ns =
-		        take_share(&left[hit->function], hit->weight, weights[hit->function]);
+		if (hit->samples)
+			instruction.self_ns = take_share(&left[hit->function], hit->weight,
+			                                 weights[hit->function]);
 		weights[hit->function] -= hit->weight;
 		struct profile_function *function = &profile->functions[hit->function];
 		function->samples += hit->samples;
@@ -140,6 +160,8 @@ static void merge_instructions(struct placing *placing)
 		if (kept && !by_address(&all[kept - 1], &all[i])) {
 			all[kept - 1].self_ns += all[i].self_ns;
 			all[kept - 1].samples += all[i].samples;
+			for (size_t counter = 0; counter < MAX_COUNTERS; counter++)
+				all[kept - 1].events[counter] += all[i].events[counter];
 			continue;
 		}
 		struct profile_function *function = &profile->functions[all[i].function];
@@ -188,7 +210,8 @@ void places_fill(struct profile *profile, struct publisher *publisher)
 	ARRAY_RESERVE(placing.instructions, 1);
 	for (size_t i = 0; i < tally->threads.count; i++)
 		for (size_t j = 0; j < tally->threads.items[i].samples.list.count; j++)
-			add_row(&placing, &tally->threads.items[i].samples.list.items[j]);
+			add_row(&placing, tally->threads.items[i].process,
+			        &tally->threads.items[i].samples.list.items[j]);
 	list_instructions(&placing);
 	merge_instructions(&placing);
 	profile->unprobed = placing.unprobed.items;

@@ -1,5 +1,6 @@
 /* Divides each function's time on the CPU among the places in machine code where its samples fell:
- * its own instructions, and the unprobed code that it calls. */
+ * its own instructions, and the unprobed code that it calls. Events of --counters get their
+ * places too. */
 #pragma once
 #include "model/publish.h"
 

@@ -174,14 +174,16 @@ struct profile_sampling {
 	                   */
 };
 
-/* A function's time at one address. Sorted by function, module and address. Those of a function
- * that has samples add up to its exclusive time on the CPU. */
+/* A function's time and events at one address. Sorted by function, module and address. Those of a
+ * function that has samples add up to its exclusive time on the CPU. */
 struct profile_instruction {
 	uint32_t function;
 	uint32_t module;   /* PROFILE_NONE when the address is unknown. */
 	uint64_t address;  /* Link-time. For a call of unprobed code, its last byte. */
 	uint32_t unprobed; /* What it called; PROFILE_NONE for the instruction's own time. */
 	uint64_t self_ns, samples;
+	/* As in profile.counters. Those in unprobed code count as the call's own. */
+	uint64_t events[MAX_COUNTERS];
 };
 
 struct profile_unprobed_caller {

@@ -92,3 +92,13 @@ uint32_t sample_find_place(const struct sample *sample, const struct catalog *ca
 	}
 	return sample_place(names, &place);
 }
+
+uint32_t sample_find_event_place(const struct sample *sample, enum counter_event event,
+                                 const struct catalog *catalog, struct sample_names *names)
+{
+	uint64_t code = sample->flags & SAMPLE_UNPROBED ? sample->call - (sample->call != 0)
+	                                                : sample->instruction;
+	return sample_place(names, &(struct sample_place){.kind = PLACE_FIRST_COUNTER + event,
+	                                                  .sampler = SAMPLER_PERF,
+	                                                  .instruction = locate(catalog, code)});
+}

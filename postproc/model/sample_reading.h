@@ -30,3 +30,6 @@ enum place_kind sample_kind(const struct sample *sample);
 /* Finds or adds the place where it fell. */
 uint32_t sample_find_place(const struct sample *sample, const struct catalog *catalog,
                            struct sample_names *names);
+/* The same for an event's sample. One in unprobed code goes to the call that led there. */
+uint32_t sample_find_event_place(const struct sample *sample, enum counter_event event,
+                                 const struct catalog *catalog, struct sample_names *names);

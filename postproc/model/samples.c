@@ -245,12 +245,13 @@ void lane_counter_sample(struct lane_replay *lane, const struct sample *sample,
 		tally_touch(tally, path);
 	if (path == ROOT_CELL)
 		return;
-	struct sample_place place = {.kind = PLACE_FIRST_COUNTER + event, .sampler = SAMPLER_PERF};
+	uint32_t place =
+	        sample_find_event_place(sample, event, stack->catalog, &tally->sample_names);
 	sample_rows_add(&stack_thread(stack)->samples,
 	                &(struct sample_row){.path = path,
 	                                     .folded_calls = ID_NONE,
 	                                     .chain = make_chain(stack, &found, !stack->depth),
-	                                     .place = sample_place(&tally->sample_names, &place),
+	                                     .place = place,
 	                                     .count = 1,
 	                                     .weight_ns = amount});
 }

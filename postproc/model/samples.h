@@ -5,6 +5,6 @@
 
 /* The lane must have replayed the events before the sample, and none after. Lets no time pass. */
 void lane_sample(struct lane_replay *lane, const struct sample *sample);
-/* The same for a sample that stands for `amount` events. It needs only its flags and its chain. */
+/* The same for a sample that stands for `amount` events. */
 void lane_counter_sample(struct lane_replay *lane, const struct sample *sample,
                          enum counter_event event, uint32_t amount);

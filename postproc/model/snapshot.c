@@ -386,10 +386,10 @@ struct profile *snapshot_take(struct publisher *publisher, const struct estimate
 	profile->edge_count = snapshot.edges.count;
 	graph_link(profile);
 	doubt_edges(&snapshot);
-	if (profile_has_samples(profile)) {
+	if (profile_has_samples(profile))
 		mark_sampled_figures(profile);
+	if (profile_has_samples(profile) || profile->counter_count)
 		places_fill(profile, publisher);
-	}
 	cell_costs_clear(&snapshot.all);
 	id_map_clear(&snapshot.edge_index);
 	return profile;

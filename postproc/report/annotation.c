@@ -43,15 +43,18 @@ static void annotations_cleanup(struct annotations *annotations)
  * the user has chosen its function or its file. */
 #define LIGHT_LINE 200
 
-static void drop_light_lines(const struct view *view, struct remarks *remarks)
+static void drop_light_lines(const struct view *view, bool keeps_light, struct remarks *remarks)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < remarks->list.count; i++) {
 		const struct remark *remark = &remarks->list.items[i];
 		const char *home = view->profile->functions[remark->function].file;
+		uint64_t weight = code_weight(&remark->sampled, view->sort);
+		bool has_any = view_sort_counter(view) ? weight : remark->sampled.samples;
+		bool is_chosen = keeps_light ||
+		                 (view->pattern_count && home && strcmp(home, remark->file) == 0);
 		if (!remark_is_sampled(remark) ||
-		    remark->sampled_ns >= remarks->sampled_ns / LIGHT_LINE ||
-		    (view->pattern_count && home && strcmp(home, remark->file) == 0))
+		    (has_any && (is_chosen || weight >= remarks->placed / LIGHT_LINE)))
 			remarks->list.items[kept++] = *remark;
 	}
 	remarks->list.count = kept;
@@ -143,10 +146,13 @@ static void add_gap(struct table *table, const struct annotated_file *file, size
 static void add_sampled(const struct view *view, struct table *table, const struct remark *remark)
 {
 	bool is_own = remark->kind == REMARK_OWN_TIME;
+	uint64_t weight = code_weight(&remark->sampled, view->sort);
+	uint64_t whole = view_sort_counter(view) ? view_measure(view, &view->profile->totals)
+	                                         : view_total_ns(view);
 	table_styled(table, is_own ? STYLE_PLAIN : STYLE_DIM, "%s",
-	             format_duration(remark->sampled_ns).text);
+	             weight_text(view_sort_counter(view), weight).text);
 	table_styled(table, is_own ? STYLE_PLAIN : STYLE_DIM, "%s",
-	             format_share(remark->sampled_ns, view_total_ns(view)).text);
+	             format_share(weight, whole).text);
 }
 
 static void add_totals(struct view *view, struct table *table, const struct remark *remark)
@@ -249,7 +255,7 @@ static void print_file(struct view *view, const struct annotation_request *reque
                        const struct annotated_file *file)
 {
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	bool has_samples = profile_has_samples(view->profile);
+	bool has_samples = profile_has_samples(view->profile) || view_sort_counter(view);
 	TABLE_COLUMNS(table, ALIGN_RIGHT, "calls", "exclusive", "inclusive");
 	table_spare(table, has_samples && !view->profile->counter_count);
 	TABLE_COLUMNS(table, ALIGN_RIGHT, has_samples ? "on line" : "", has_samples ? "share" : "",
@@ -287,27 +293,29 @@ static void json_text(struct json *json, const struct annotated_file *file, uint
 	            line <= file->source.lines.count ? file->source.lines.items[line - 1] : NULL);
 }
 
-static void json_lines(struct json *json, const struct annotated_file *file)
+static void json_lines(struct json *json, const struct profile *profile,
+                       const struct annotated_file *file)
 {
 	json_begin_array(json, "lines");
 	for (size_t start = 0, end = 0; start < file->count; start = end) {
 		uint32_t line = file->remarks[start].line;
-		uint64_t ns[REMARK_UNPROBED + 1] = {0}, samples = 0;
+		struct code_cost costs[REMARK_UNPROBED + 1] = {0};
 		bool is_sampled = false;
 		for (; end < file->count && file->remarks[end].line == line; end++) {
 			const struct remark *remark = &file->remarks[end];
-			ns[remark->kind] += remark->sampled_ns;
-			samples += remark->kind == REMARK_OWN_TIME ? remark->samples : 0;
+			code_cost_add(&costs[remark->kind], &remark->sampled);
 			is_sampled |= remark_is_sampled(remark);
 		}
 		if (!is_sampled)
 			continue;
 		json_begin_object(json, NULL);
 		json_uint(json, "line", line);
-		json_uint(json, "self_ns", ns[REMARK_OWN_TIME]);
-		json_uint(json, "samples", samples);
-		json_uint(json, "inlined_ns", ns[REMARK_INLINED]);
-		json_uint(json, "unprobed_ns", ns[REMARK_UNPROBED]);
+		json_uint(json, "self_ns", costs[REMARK_OWN_TIME].ns);
+		json_uint(json, "samples", costs[REMARK_OWN_TIME].samples);
+		json_uint(json, "inlined_ns", costs[REMARK_INLINED].ns);
+		json_uint(json, "unprobed_ns", costs[REMARK_UNPROBED].ns);
+		json_events(json, "events", profile, costs[REMARK_OWN_TIME].events);
+		json_events(json, "inlined_events", profile, costs[REMARK_INLINED].events);
 		json_text(json, file, line);
 		json_end_object(json);
 	}
@@ -347,7 +355,7 @@ static void json_file(struct json *json, const struct profile *profile,
 		}
 		json_end_array(json);
 	}
-	json_lines(json, file);
+	json_lines(json, profile, file);
 	json_end_object(json);
 }
 
@@ -360,14 +368,21 @@ static void print_footer(const struct view *view, const struct annotations *anno
 		            "--limit 0 shows all)",
 		            format_count(annotations->remarks.left_out).text,
 		            annotations->remarks.left_out == 1 ? " has" : "s have");
-	if (profile_has_samples(view->profile))
+	const struct profile_counter *counter = view_sort_counter(view);
+	if (counter)
+		styled_line(view->out, STYLE_DIM,
+		            "'on line' is %s; --asm shows them by instruction", counter->name);
+	else if (profile_has_samples(view->profile))
 		styled_line(view->out, STYLE_DIM,
 		            "'on line' is CPU time by samples; --asm shows it by instruction");
 	else
 		styled_line(view->out, STYLE_DIM, "For the time at each line, record with --lean");
-	if (annotations->remarks.unplaced_ns > annotations->remarks.sampled_ns / LIGHT_LINE)
+	if (!counter && view->profile->counter_count)
+		styled_line(view->out, STYLE_DIM, "For the events at each line, add --sort %s",
+		            view->profile->counters->name);
+	if (annotations->remarks.unplaced > annotations->remarks.placed / LIGHT_LINE)
 		styled_line(view->out, STYLE_DIM, "%s more is in code whose line is unknown",
-		            format_duration(annotations->remarks.unplaced_ns).text);
+		            weight_text(counter, annotations->remarks.unplaced).text);
 	if (view->profile->call_site_count)
 		styled_line(
 		        view->out, STYLE_DIM,
@@ -395,8 +410,8 @@ bool write_annotations(struct view *view, const struct annotation_request *reque
 		fail(err, "%s has no source lines for these functions", view->profile->path);
 		return fail_hint(err, "build with -g, and keep the debug information");
 	}
-	if (!request->json && !request->file_count)
-		drop_light_lines(view, &annotations.remarks);
+	if (!request->json)
+		drop_light_lines(view, request->file_count, &annotations.remarks);
 	split_into_files(view, request, &annotations);
 
 	struct json json = {.out = view->out};

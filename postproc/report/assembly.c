@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/code_times.h"
+#include "report/counters.h"
 #include "report/overview.h"
 #include "report/profile_json.h"
 #include "report/source.h"
@@ -37,19 +38,23 @@ static void add_source_line(struct listing *listing, struct table *table,
 	table_styled(table, STYLE_DIM, "%s:%u  %s", basename(path), row->line, text);
 }
 
-static void add_time(struct table *table, enum style style, uint64_t ns, uint64_t whole)
+/* `counter` is NULL for a time. */
+static void add_weight(struct table *table, enum style style, const struct profile_counter *counter,
+                       uint64_t weight, uint64_t whole)
 {
-	table_styled(table, style, "%s", ns ? format_duration(ns).text : "");
-	table_styled(table, style, "%s", ns ? format_share(ns, whole).text : "");
+	table_styled(table, style, "%s", weight ? weight_text(counter, weight).text : "");
+	table_styled(table, style, "%s", weight ? format_share(weight, whole).text : "");
 }
 
 static void print_function(struct listing *listing, uint32_t id, const instruction_times *rows)
 {
 	struct view *view = listing->view;
 	const struct profile_function *function = &view->profile->functions[id];
-	uint64_t whole = measure_of(&function->totals, MEASURE_EXCLUSIVE, true);
+	const struct profile_counter *counter = view_sort_counter(view);
+	uint64_t whole =
+	        measure_of(&function->totals, counter ? view->sort : MEASURE_EXCLUSIVE, true);
 	CLEANUP(table_cleanup) struct table *table = table_create();
-	TABLE_COLUMNS(table, ALIGN_RIGHT, "time", "share", "address");
+	TABLE_COLUMNS(table, ALIGN_RIGHT, counter ? counter->name : "time", "share", "address");
 	table_column(table, "", ALIGN_LEFT);
 	const struct instruction_time *placed = NULL;
 	for (const struct instruction_time *row = rows->items; row < rows->items + rows->count;
@@ -57,19 +62,24 @@ static void print_function(struct listing *listing, uint32_t id, const instructi
 		if (row->file &&
 		    (!placed || placed->line != row->line || strcmp(placed->file, row->file) != 0))
 			add_source_line(listing, table, placed = row);
-		enum style style = row->self_ns > whole / HOT_INSTRUCTION ? STYLE_BAD : STYLE_PLAIN;
-		add_time(table, style, row->self_ns, whole);
+		uint64_t weight = code_weight(&row->own, view->sort);
+		enum style style = weight > whole / HOT_INSTRUCTION ? STYLE_BAD : STYLE_PLAIN;
+		add_weight(table, style, counter, weight, whole);
 		table_styled(table, STYLE_DIM, "%" PRIx64, row->address);
 		table_styled(table, style, "    %s", row->text);
-		if (row->unprobed_ns) {
-			add_time(table, STYLE_PLAIN, row->unprobed_ns, whole);
+		if (row->unprobed_ns && !counter) {
+			add_weight(table, STYLE_PLAIN, NULL, row->unprobed_ns, whole);
 			table_skip(table, 1);
 			table_styled(table, STYLE_NAME, "    -> in code without probes");
 		}
 	}
-	styled_line(view->out, STYLE_BOLD, "%s: %s on the CPU, %s sample%s", view->labels.of[id],
-	            format_duration(whole).text, format_count(function->samples).text,
-	            plural(function->samples));
+	if (counter)
+		styled_line(view->out, STYLE_BOLD, "%s: %s %s", view->labels.of[id],
+		            counter_text(counter, whole).text, counter->name);
+	else
+		styled_line(view->out, STYLE_BOLD, "%s: %s on the CPU, %s sample%s",
+		            view->labels.of[id], format_duration(whole).text,
+		            format_count(function->samples).text, plural(function->samples));
 	table_print(table, view->out);
 	putc('\n', view->out);
 }
@@ -87,9 +97,10 @@ static void json_listing(struct listing *listing, uint32_t id, const instruction
 		json_string(json, "text", row->text);
 		json_string(json, "file", row->file);
 		json_uint(json, "line", row->line);
-		json_uint(json, "self_ns", row->self_ns);
-		json_uint(json, "samples", row->samples);
+		json_uint(json, "self_ns", row->own.ns);
+		json_uint(json, "samples", row->own.samples);
 		json_uint(json, "unprobed_ns", row->unprobed_ns);
+		json_events(json, "events", listing->view->profile, row->own.events);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -105,6 +116,17 @@ static void begin(struct listing *listing)
 	} else {
 		print_header(listing->view);
 	}
+}
+
+static const char *footer_of(const struct view *view)
+{
+	if (view_sort_counter(view))
+		return "Shares are of the function. A call has the events of the code without "
+		       "probes that it leads to.";
+	return profile_has_samples(view->profile)
+	               ? "Shares are of the function. A sample tends to fall on the instruction "
+	                 "after the one that took the time."
+	               : "For the time at each instruction, record with --lean";
 }
 
 bool write_assembly(struct view *view, const struct annotation_request *request, struct error *err)
@@ -133,11 +155,7 @@ bool write_assembly(struct view *view, const struct annotation_request *request,
 		json_end_array(&listing.json);
 		json_end_object(&listing.json);
 	} else {
-		styled_paragraph(view->out, STYLE_DIM, "%s",
-		                 profile_has_samples(view->profile)
-		                         ? "Shares are of the function. A sample tends to fall on "
-		                           "the instruction after the one that took the time."
-		                         : "For the time at each instruction, record with --lean");
+		styled_paragraph(view->out, STYLE_DIM, "%s", footer_of(view));
 	}
 	return true;
 }

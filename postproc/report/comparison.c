@@ -305,9 +305,8 @@ void json_comparison(const struct view *view, const struct comparison *compariso
 
 static struct quantity gated_figure(const struct gate *gate, uint64_t figure)
 {
-	if (gate->counter)
-		return counter_text(gate->counter, figure);
-	return gate->measure == MEASURE_CALLS ? format_count(figure) : format_duration(figure);
+	return gate->measure == MEASURE_CALLS ? format_count(figure)
+	                                      : weight_text(gate->counter, figure);
 }
 
 char *regression_text(const struct regressions *regressions, size_t index)

@@ -77,6 +77,11 @@ struct quantity counter_text(const struct profile_counter *counter, uint64_t amo
 	return marked_amount(scale_mark(counter), counter, amount);
 }
 
+struct quantity weight_text(const struct profile_counter *counter, uint64_t amount)
+{
+	return counter ? counter_text(counter, amount) : format_duration(amount);
+}
+
 struct quantity counter_column_text(const struct profile *profile, size_t column,
                                     const struct profile_totals *totals, bool inclusive)
 {
@@ -270,6 +275,17 @@ void json_call_counts(struct json *json, const struct profile *profile, struct c
 		return;
 	struct profile_totals totals = totals_of(&counts);
 	json_counter_amounts(json, profile, &totals);
+}
+
+void json_events(struct json *json, const char *key, const struct profile *profile,
+                 const uint64_t amounts[MAX_COUNTERS])
+{
+	if (!profile->counter_count)
+		return;
+	json_begin_object(json, key);
+	for (size_t i = 0; i < profile->counter_count; i++)
+		json_uint(json, profile->counters[i].name, amounts[i]);
+	json_end_object(json);
 }
 
 void json_counter_events(struct json *json, const struct profile *profile)

@@ -19,6 +19,8 @@ bool measure_by_counter(const struct profile *profile, const char *name, enum me
                         struct error *err);
 /* In its unit, and marked if it is scaled. */
 struct quantity counter_text(const struct profile_counter *counter, uint64_t amount);
+/* An amount of the counter if there is one, and else a time. */
+struct quantity weight_text(const struct profile_counter *counter, uint64_t amount);
 /* What follows its name where amounts cannot be marked: " (scaled)" or "". */
 const char *counter_scale_remark(const struct profile_counter *counter);
 /* " (in steps of 23)" or the like, or "". Free it. */
@@ -60,5 +62,8 @@ void json_counter_amounts(struct json *json, const struct profile *profile,
                           const struct profile_totals *totals);
 /* The same for calls, if the profile has counters. */
 void json_call_counts(struct json *json, const struct profile *profile, struct call_counts counts);
+/* An amount for each counter, by its name, if the profile has any. */
+void json_events(struct json *json, const char *key, const struct profile *profile,
+                 const uint64_t amounts[MAX_COUNTERS]);
 /* `counter_events` */
 void json_counter_events(struct json *json, const struct profile *profile);

@@ -203,14 +203,11 @@ static void json_callees(struct json *json, const struct view *view,
 static void json_counts(struct json *json, const struct profile *profile,
                         const struct slow_calls *search, const struct slow_call *slow)
 {
-	if (!profile->counter_count)
-		return;
 	json_call_counts(json, profile, slow->counts);
-	json_begin_object(json, "typical_counters");
-	for (size_t i = 0; i < profile->counter_count; i++)
-		json_uint(json, profile->counters[i].name,
-		          slow_calls_typical(search, slow->call.function, COUNTER_PART(i)).ns);
-	json_end_object(json);
+	uint64_t typical[MAX_COUNTERS];
+	for (size_t i = 0; i < MAX_COUNTERS; i++)
+		typical[i] = slow_calls_typical(search, slow->call.function, COUNTER_PART(i)).ns;
+	json_events(json, "typical_counters", profile, typical);
 }
 
 static void json_explanation(struct json *json, const struct view *view, struct slow_calls *search,

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import platform
 import re
 import sqlite3
 
@@ -88,6 +89,22 @@ def test_annotate(box, profile):
         [2 * SCALE] * 2)
     file, = box.json("annotate", "--sort", "faults", "--limit", 3, profile)["files"]
     assert {row["name"]: own(row) for row in file["functions"]} == about(FAULTS)
+    lines = {line["text"].strip(): line["events"]["page-faults"] for line in file["lines"]}
+    stores = {"pages[i * page_bytes] = 1;": 5 * SCALE, "*byte = 1;": SCALE,
+              "memset(pages, 1, 2 * scale * page_bytes);": 2 * SCALE}
+    assert {text: lines[text] for text in stores} == about(stores)
+    text = box.instprof("annotate", "--sort", "faults", "-f", "poke", profile).stdout
+    assert counts_on(text, r"\*byte = 1;")[0] == lines["*byte = 1;"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_annotate_finds_the_instruction(box, profile):
+    options = "annotate", "--asm", "--sort", "faults", "-f", "poke", profile
+    store = max(box.json(*options)["functions"][0]["instructions"],
+                key=lambda row: row["events"]["page-faults"])
+    assert store["text"].startswith("mov") and store["events"]["page-faults"] == about(SCALE)
+    text = box.instprof(*options).stdout
+    assert counts_on(text, re.escape(store["text"]))[0] == store["events"]["page-faults"]
 
 
 @pytest.mark.sanitized
