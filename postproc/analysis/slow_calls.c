@@ -379,7 +379,7 @@ static bool on_enter(void *context, const struct profile *profile, const struct 
 	if (search->frames.count == search->frames.capacity)
 		ARRAY_RESERVE(search->frames, search->frames.count + 1);
 	struct frame *frame = &search->frames.items[search->frames.count++];
-	frame->watched = (!call->inherited || call->resumed) &&
+	frame->watched = (!call->inherited || call->resumed) && !call->unchosen &&
 	                 selection_has(&search->selection, profile, call->function);
 	if (call->resumed)
 		unpark(search, frame, call);

@@ -72,6 +72,7 @@ static bool read_profile(const struct invocation *inv, const struct load_request
 	options.thread_nodes = request->thread_nodes;
 	options.lists_calls = request->lists_calls;
 	options.shows_call_sites = request->shows_call_sites;
+	options.with_unchosen_callers = request->with_unchosen_callers;
 	options.progress = show_progress;
 	CLEANUP(where_cleanup) struct where *where = NULL;
 	if (option_given(inv, "where") && !choose_calls(inv, path, &options, &where, err))

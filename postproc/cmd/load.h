@@ -15,11 +15,12 @@
 struct load_request {
 	const char *argument; /* The profile; NULL for the first operand, or else the newest. */
 	const struct replay_listener *listener;
-	bool needs_events;     /* Refuse a profile that holds only totals. */
-	bool allow_empty;      /* Accept a profile without calls. */
-	bool thread_nodes;     /* As in profile_options. */
-	bool lists_calls;      /* The same. */
-	bool shows_call_sites; /* The same. */
+	bool needs_events;          /* Refuse a profile that holds only totals. */
+	bool allow_empty;           /* Accept a profile without calls. */
+	bool thread_nodes;          /* As in profile_options. */
+	bool lists_calls;           /* The same. */
+	bool shows_call_sites;      /* The same. */
+	bool with_unchosen_callers; /* The same. */
 	bool streaming; /* The listener prints, so page from the start and draw no progress. */
 	bool quiet;     /* Leave the warnings and the pager to the caller. */
 };

@@ -56,11 +56,17 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 	        inv->functions.items, inv->functions.count, command_limit(inv, CALLS_SHOWN),
 	        inv->cpu_time, counter_find(option_text(inv, "sort", "")));
 	struct replay_listener listener = slow_calls_listener(search);
-	struct load_request request = {.listener = &listener, .needs_events = true};
+	struct load_request request = {
+	        .listener = &listener, .needs_events = true, .with_unchosen_callers = true};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	if (!command_load_with(inv, &request, &profile, err) ||
 	    !command_require_functions(inv, profile, err))
 		return false;
+
+	if (!slow_calls_seen(search) && option_given(inv, "where") && !inv->json) {
+		fail(err, "--where keeps no call of '%s'", inv->functions.items[0]);
+		return fail_hint(err, "'instprof replay -f NAME' shows the values of each call");
+	}
 
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, CALLS_SHOWN);
 	if (!view_sort_by_counter(&view, command_sort_event(inv), true, err) ||

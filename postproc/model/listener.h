@@ -26,6 +26,7 @@ struct replay_call {
 	 * window's start or lost events. start_ns is when it came into view. */
 	bool inherited;
 	bool resumed;            /* It is inherited from its own fiber's suspension. */
+	bool unchosen;           /* See profile_options.with_unchosen_callers. */
 	uint64_t first_start_ns; /* The same for every stretch of a call that was suspended. */
 	/* NULL unless they were kept. It lasts for the callback, and has the result on leave. */
 	const struct call_values *values;

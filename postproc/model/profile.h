@@ -294,6 +294,7 @@ struct profile_options {
 	uint64_t from_ns, to_ns;
 	struct profile_patterns hide;
 	const struct call_choices *choices; /* Show only the chosen calls, and their callees. */
+	bool with_unchosen_callers; /* Show the calls outside those too, as replay_call.unchosen. */
 	bool raw;
 	bool lists_calls;              /* For a reader that has no use for counts. */
 	bool shows_call_sites;         /* Warn if their figures are partial. */

@@ -56,6 +56,7 @@ bool session_open(struct session *session, const char *path, const struct profil
 	                                  .publisher = &session->publisher,
 	                                  .max_paths = options->max_paths,
 	                                  .choices = options->choices,
+	                                  .with_unchosen_callers = options->with_unchosen_callers,
 	                                  .raw = options->raw,
 	                                  .pulse = pulse,
 	                                  .pulse_context = session};

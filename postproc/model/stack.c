@@ -84,14 +84,18 @@ static const struct frame_detail *detail_at(const struct stack *stack, size_t de
 
 static bool within_roots(const struct stack *stack)
 {
-	return (stack->root_depth || !stack->catalog->has_roots) &&
-	       (stack->chosen_depth || !stack->replay->choices);
+	return stack->root_depth || !stack->catalog->has_roots;
+}
+
+static bool within_choice(const struct stack *stack)
+{
+	return stack->chosen_depth || !stack->replay->choices;
 }
 
 bool stack_is_plain(const struct stack *stack)
 {
 	return stack->in_view && stack->thread != ID_NONE && !stack->replay->counted_threads &&
-	       within_roots(stack) && !(top(stack)->flags & FRAME_FOLDED) &&
+	       within_roots(stack) && within_choice(stack) && !(top(stack)->flags & FRAME_FOLDED) &&
 	       !stack->catalog->has_call_sites && !stack->values.has_note;
 }
 
@@ -129,6 +133,7 @@ static struct replay_call describe_call(const struct stack *stack, size_t depth)
 	        .start_ns = stack->details.items[depth].start_ns,
 	        .inherited = frame->flags & FRAME_INHERITED,
 	        .resumed = frame->flags & FRAME_RESUMED,
+	        .unchosen = !within_choice(stack),
 	        .first_start_ns = stack->details.items[depth].first_start_ns,
 	        .values = open_values_at(&stack->values, depth),
 	};
@@ -163,7 +168,9 @@ static bool open_frame(struct stack *stack, size_t depth, unsigned flags)
 	                                  : CALL_NOT_ASKED;
 	if (choice == CALL_CHOSEN && !stack->chosen_depth)
 		stack->chosen_depth = depth;
-	if (entry & ENTRY_HIDDEN || choice == CALL_REJECTED || !within_roots(stack))
+	bool is_wanted = within_choice(stack) ? choice != CALL_REJECTED
+	                                      : stack->replay->with_unchosen_callers;
+	if (entry & ENTRY_HIDDEN || !is_wanted || !within_roots(stack))
 		return false;
 
 	stack_list_thread(stack);

@@ -20,6 +20,7 @@ struct replay {
 	struct publisher *publisher;
 	uint64_t max_paths;                 /* 0 is no limit. */
 	const struct call_choices *choices; /* May be NULL. */
+	bool with_unchosen_callers;
 	bool raw;
 	/* The tally has these events already, from a summary. Maps threads' keys to their ids. */
 	const struct id_map *counted_threads;

@@ -36,6 +36,10 @@ def test_slowest_says_with_which_values(box, queries):
     found = box.json("slowest", "-f", "query", "--where", "rows.first >= 7", queries)
     assert sorted(call["result"]["value"] for call in found["calls"]) == [4, 5]
     assert {call["arguments"][0]["value"] for call in found["calls"]} == {"select 1"}
+    unfiltered = box.json("slowest", "-f", "query", queries)["calls"][0]["path"]
+    assert [call["path"] for call in found["calls"]] == [unfiltered] * 2 and len(unfiltered) > 1
+    assert "--where keeps no call of 'query'" in box.instprof(
+        "slowest", "-f", "query", "--where", "result == 99", queries, status=1).stderr
 
 
 @pytest.mark.sanitized
