@@ -108,6 +108,28 @@ static void read_text(const struct value_cursor *cursor, unsigned number, struct
 	value->is_cut = header & TEXT_IS_CUT;
 }
 
+/* A text with a descendant is a libc++ string, and the descendant has its bytes. If their first is
+ * even, it is twice the length of a text that follows. False if the text is elsewhere. */
+static bool read_short_text(const struct value_cursor *cursor, const struct recipe_field *inside,
+                            struct value *value)
+{
+	if (!inside->size || inside->at + inside->size > cursor->fixed_words * sizeof(uint64_t))
+		return true;
+	const unsigned char *bytes = (const unsigned char *)cursor->kept.words + inside->at;
+	if (*bytes % 2)
+		return false;
+	if (*bytes / 2 < inside->size)
+		set_text(value, (const char *)bytes + 1, *bytes / 2);
+	return true;
+}
+
+static void read_any_text(const struct value_cursor *cursor, const struct recipe_field *field,
+                          struct value *value)
+{
+	if (!field->descendants || !read_short_text(cursor, field + 1, value))
+		read_text(cursor, field->at, value);
+}
+
 /* So that 0.1f reads as 0.1. */
 static double shortest_decimal(float number)
 {
@@ -177,7 +199,7 @@ bool value_next(struct value_cursor *cursor, struct value *value)
 	if (field->kind == FIELD_STRUCT)
 		value->kind = VALUE_STRUCT;
 	else if (field->kind == FIELD_TEXT)
-		read_text(cursor, field->at, value);
+		read_any_text(cursor, field, value);
 	else if (field->at + field->size > cursor->fixed_words * sizeof(uint64_t))
 		return true;
 	else if (field->kind == FIELD_CHARS)

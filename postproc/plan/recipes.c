@@ -12,7 +12,6 @@ enum {
 	MAX_NESTING = 4,
 	MAX_FIELDS = 1 << 14,
 	PAGE_BYTES = 4096,
-	TEXT_BYTES = 2 * sizeof(uint64_t),
 };
 
 struct recipe_draft {
@@ -62,9 +61,19 @@ static bool has_room(const struct recipe_draft *draft, uint64_t bytes)
 	       draft->part->word_count + words_for(bytes) + 3 <= RECIPE_MAX_WORDS;
 }
 
+/* Where a text's address and length are, among the words of it that are copied. */
+static const struct text_words {
+	uint8_t address, length, count;
+} text_words[] = {
+        [TEXT_ADDRESS_FIRST] = {0, 1, 2},
+        [TEXT_LENGTH_FIRST] = {1, 0, 2},
+        [TEXT_INSIDE_IF_SHORT] = {2, 1, 3},
+};
+
 static uint64_t bytes_shown(const struct value_type *type)
 {
-	return type->shape == SHAPE_TEXT ? TEXT_BYTES : type->size;
+	return type->shape == SHAPE_TEXT ? text_words[type->layout].count * sizeof(uint64_t)
+	                                 : type->size;
 }
 
 static bool can_follow_to(const struct recipe_draft *draft, const struct value_type *type)
@@ -85,14 +94,24 @@ static struct spot follow(struct recipe_draft *draft, struct spot pointer,
 static enum field_kind add_text(struct recipe_draft *draft, const struct value_type *type,
                                 struct spot *spot)
 {
+	const struct text_words *words = &text_words[type->layout];
 	unsigned word = spot->at / sizeof(uint64_t);
 	if (spot->at % sizeof(uint64_t) || draft->part->text_count == RECIPE_MAX_TEXTS)
 		return type->shape == SHAPE_TEXT ? FIELD_UNKNOWN : FIELD_POINTER;
 	add_step(draft,
-	         (struct recipe_step){STEP_TEXT, word + type->has_length_first, 0,
-	                              type->shape == SHAPE_TEXT ? word + !type->has_length_first
+	         (struct recipe_step){STEP_TEXT, word + words->address, 0,
+	                              type->shape == SHAPE_TEXT ? word + words->length
 	                                                        : RECIPE_NO_WORD},
 	         0);
+	/* The probe cannot tell which form it has, so it keeps both for the reader. */
+	if (type->layout == TEXT_INSIDE_IF_SHORT) {
+		size_t index = add_field(draft, "", "");
+		struct recipe_field *inside = &draft->fields.items[index];
+		inside->kind = FIELD_CHARS;
+		inside->at = spot->at;
+		inside->size = bytes_shown(type);
+		inside->guard = spot->guard;
+	}
 	spot->at = draft->part->text_count++;
 	return FIELD_TEXT;
 }

@@ -27,6 +27,13 @@ enum type_shape {
 	SHAPE_ARRAY,
 };
 
+enum text_layout {
+	TEXT_ADDRESS_FIRST,
+	TEXT_LENGTH_FIRST,
+	/* libc++'s string: capacity, length and address, unless the text itself fits there. */
+	TEXT_INSIDE_IF_SHORT,
+};
+
 struct type_member {
 	const char *name;
 	const struct value_type *type; /* NULL for an enumerator. */
@@ -40,8 +47,8 @@ struct value_type {
 	char *name;
 	uint64_t size, alignment;
 	bool is_char;
-	bool goes_by_address; /* C++ cannot copy it into registers. */
-	bool has_length_first;
+	bool goes_by_address;            /* C++ cannot copy it into registers. */
+	enum text_layout layout;         /* Of SHAPE_TEXT. */
 	const struct value_type *target; /* Of a reference, or an array's element. */
 	ARRAY(struct type_member) members;
 };

@@ -279,18 +279,32 @@ static bool is_char_text(const char *name, const char *template, const char *res
 /* The standard library's texts are known by name, since clang may leave their members out. */
 static bool read_text_class(struct type_store *store, struct value_type *type, Dwarf_Die *die)
 {
+	/* The old ABI and other allocators lay a string out differently. */
+	static const struct {
+		const char *template, *rest;
+		bool goes_by_address;
+		enum text_layout layout;
+		unsigned words;
+	} classes[] = {
+	        {"std::__cxx11::basic_string", ", std::allocator<char> ", true, TEXT_ADDRESS_FIRST,
+	         4},
+	        {"std::basic_string_view", " ", false, TEXT_LENGTH_FIRST, 2},
+	        {"std::__1::basic_string", ", std::__1::allocator<char> ", true,
+	         TEXT_INSIDE_IF_SHORT, 3},
+	        {"std::__1::basic_string_view", " ", false, TEXT_ADDRESS_FIRST, 2},
+	};
 	CLEANUP(free_cleanup) char *name = full_name(store, die);
-	/* The old ABI, libc++ and other allocators lay a string out differently. */
-	type->goes_by_address =
-	        is_char_text(name, "std::__cxx11::basic_string", ", std::allocator<char> ");
-	type->has_length_first = is_char_text(name, "std::basic_string_view", " ");
-	if (!type->goes_by_address && !type->has_length_first &&
-	    !is_char_text(name, "std::__1::basic_string_view", " "))
-		return false;
-	type->shape = SHAPE_TEXT;
-	type->alignment = sizeof(char *);
-	type->size = type->size ?: (type->goes_by_address ? 4 : 2) * sizeof(char *);
-	return true;
+	for (size_t i = 0; i < COUNT_OF(classes); i++) {
+		if (!is_char_text(name, classes[i].template, classes[i].rest))
+			continue;
+		type->shape = SHAPE_TEXT;
+		type->layout = classes[i].layout;
+		type->goes_by_address = classes[i].goes_by_address;
+		type->alignment = sizeof(char *);
+		type->size = type->size ?: classes[i].words * sizeof(char *);
+		return true;
+	}
+	return false;
 }
 
 static void read_class(struct type_store *store, struct value_type *type, Dwarf_Die *die,

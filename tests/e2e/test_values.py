@@ -202,6 +202,29 @@ def test_classes_that_only_look_familiar(box, compiler, flags):
     assert isinstance(text, dict) or text.startswith("0x")
 
 
+def test_a_string_of_libcxx(box):
+    """libc++ is rarely installed, so this has its string's name and layout."""
+    profile, _ = record(box, """
+        namespace std { inline namespace __1 {
+        template <class> struct char_traits;
+        template <class> struct allocator;
+        template <class C, class = char_traits<C>, class = allocator<C>> struct basic_string {
+            union { char brief[24]; struct { long capacity, size; const char *data; } lengthy; };
+            ~basic_string() {}
+        };
+        }}
+        using string = std::basic_string<char>;
+        struct named { int id; string name; };
+        string f(string brief, const string &lengthy, const named &member) { return brief; }
+        int main() {
+            string lengthy{};
+            lengthy.lengthy = {33, 26, "abcdefghijklmnopqrstuvwxyz, and more"};
+            f({"\\x2c" "twenty-two characters."}, lengthy, {7, {"\\x00" "stale"}});
+        }""", "-g", cxx=True, patterns=["f"])
+    assert kept(box, profile) == [["twenty-two characters.", "abcdefghijklmnopqrstuvwxyz",
+                                   {"id": 7, "name": ""}, "twenty-two characters."]]
+
+
 def test_texts_at_the_edge_of_readable_memory(box):
     profile, _ = record(box, r"""
         #include <errno.h>
