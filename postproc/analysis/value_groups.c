@@ -185,19 +185,27 @@ static void make_ranges(struct value_grouping *grouping)
 	sort_groups(groups);
 }
 
-static int compare_counts(const void *left, const void *right, void *context)
+static uint64_t group_measure(const struct value_group *group, enum measure sort)
 {
-	const struct value_group *a = left, *b = right;
-	size_t counter = *(const size_t *)context;
-	uint64_t of_a = a->counts.of[counter].inclusive, of_b = b->counts.of[counter].inclusive;
-	return ((of_a < of_b) - (of_a > of_b)) ?: compare_groups(a, b);
+	struct profile_totals totals = {.calls = group->calls,
+	                                .inclusive[METRIC_TIME] = group->inclusive_ns,
+	                                .exclusive[METRIC_TIME] = group->exclusive_ns};
+	memcpy(totals.counters, group->counts.of, sizeof(totals.counters));
+	return measure_of(&totals, sort, false);
+}
+
+static int compare_measures(const void *left, const void *right, void *context)
+{
+	enum measure sort = *(const enum measure *)context;
+	uint64_t a = group_measure(left, sort), b = group_measure(right, sort);
+	return ((a < b) - (a > b)) ?: compare_groups(left, right);
 }
 
 void value_grouping_finish(struct value_grouping *grouping, enum measure sort)
 {
 	value_group_list *groups = &grouping->groups;
 	make_ranges(grouping);
-	if (sort >= MEASURE_COUNTER && groups->count)
-		qsort_r(groups->items, groups->count, sizeof(*groups->items), compare_counts,
-		        &(size_t){measure_counter(sort)});
+	if (groups->count)
+		qsort_r(groups->items, groups->count, sizeof(*groups->items), compare_measures,
+		        &sort);
 }

@@ -35,7 +35,7 @@ struct value_grouping {
 };
 
 struct replay_listener value_grouping_listener(struct value_grouping *grouping);
-/* Puts many different numbers into ranges. If `sort` is a counter's, the groups then come by
- * their inclusive count. Otherwise numbers come in order, and others by their time. */
+/* Puts many different numbers into ranges, and sorts the groups. Where they tie, as all do by
+ * MEASURE_NAME, numbers come in order, and others by their time. */
 void value_grouping_finish(struct value_grouping *grouping, enum measure sort);
 void value_grouping_cleanup(struct value_grouping *grouping);

@@ -232,6 +232,41 @@ static bool may_reach_counted(const struct profile *profile)
 	return false;
 }
 
+static bool can_equal(const struct value *value, const char *word)
+{
+	const char *known;
+	for (size_t i = 0; (known = value_word_at(value, i)); i++)
+		if (strcmp(known, word) == 0)
+			return true;
+	return !value_type_is_integral(value);
+}
+
+/* A mistyped enumerator would quietly match nothing, or with != everything. Some function has a
+ * value of the condition's name. */
+static bool require_word(const struct profile *profile, const struct condition *condition,
+                         struct error *err)
+{
+	if (condition->is_number || condition->is_quoted || is_pattern(condition))
+		return true;
+	struct value value, example = {0};
+	for (size_t i = 0; i < profile->function_count; i++) {
+		struct call_values values = {.recipe = profile->functions[i].recipe};
+		if (!values.recipe || !values_find(&values, condition->name, &value))
+			continue;
+		if (can_equal(&value, condition->literal))
+			return true;
+		if (!example.field || value_word_at(&value, 0))
+			example = value;
+	}
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	for (size_t i = 0; i <= MAX_NAMES_LISTED && value_word_at(&example, i); i++)
+		fprintf(out, ", %s", i < MAX_NAMES_LISTED ? value_word_at(&example, i) : "...");
+	CLEANUP(free_cleanup) char *words = text_builder_finish(&builder);
+	fail(err, "%s cannot be %s", condition->name, condition->literal);
+	return fail_hint(err, "it can be: a number%s", words);
+}
+
 bool where_finish(struct where *where, const struct profile *profile,
                   const struct profile_options *options, struct error *err)
 {
@@ -239,7 +274,8 @@ bool where_finish(struct where *where, const struct profile *profile,
 	where->choices.may_hold_counted =
 	        options->from_ns || options->to_ns || may_reach_counted(profile);
 	for (size_t i = 0; i < where->conditions.count; i++)
-		if (!require_value(profile, NULL, 0, where->conditions.items[i].name, err))
+		if (!require_value(profile, NULL, 0, where->conditions.items[i].name, err) ||
+		    !require_word(profile, &where->conditions.items[i], err))
 			return false;
 	return true;
 }

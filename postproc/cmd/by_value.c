@@ -44,7 +44,7 @@ bool report_by_value(struct invocation *inv, struct error *err)
 	CLEANUP(view_cleanup) struct view view = command_view(inv, profile, TEXT_GROUPS);
 	if (!view_sort_by_counter(&view, command_sort_event(inv), true, err))
 		return false;
-	value_grouping_finish(&grouping, view.sort);
+	value_grouping_finish(&grouping, option_given(inv, "sort") ? view.sort : MEASURE_NAME);
 	if (!inv->json) {
 		print_header(&view);
 		print_value_groups(&view, &grouping);

@@ -145,7 +145,9 @@ static bool find_choice(const struct option_row *row, const char *value, size_t 
 static bool refuse_choice(const struct option_row *row, const char *value, struct error *err)
 {
 	CLEANUP(free_cleanup) char *choices = option_choices_joined(row, ", ");
-	fail_usage(err, "--%s takes one of %s, not '%s'", row->name, choices, value);
+	fail_usage(err, "--%s takes one of %s%s, not '%s'", row->name, choices,
+	           row->also_takes == option_names_counter ? " or an event of --counters" : "",
+	           value);
 	struct suggestion suggestion = {.word = value};
 	const char *choice;
 	for (size_t i = 0; (choice = option_choice_at(row, i, NULL)); i++)

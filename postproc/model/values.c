@@ -178,6 +178,7 @@ bool value_next(struct value_cursor *cursor, struct value *value)
 	cursor->next += 1 + field->descendants;
 	value->name = recipe_names(cursor->recipe) + field->name;
 	value->type = recipe_names(cursor->recipe) + field->type;
+	value->field = field;
 	value->kind = VALUE_UNKNOWN;
 	value->bits = 0;
 	value->real = 0;
@@ -208,6 +209,25 @@ bool value_next(struct value_cursor *cursor, struct value *value)
 	else
 		read_number(cursor, field, bytes + field->at, value);
 	return true;
+}
+
+bool value_type_is_integral(const struct value *value)
+{
+	enum field_kind kind = value->field->kind;
+	return kind == FIELD_SIGNED || kind == FIELD_UNSIGNED || kind == FIELD_BOOL ||
+	       kind == FIELD_POINTER;
+}
+
+const char *value_word_at(const struct value *value, size_t index)
+{
+	const struct recipe_field *field = value->field;
+	if (field->kind == FIELD_BOOL)
+		return index == 0 ? "false" : index == 1 ? "true" : NULL;
+	if (field->kind == FIELD_POINTER)
+		return index == 0 ? "NULL" : NULL;
+	return value_type_is_integral(value) && index < field->descendants
+	               ? recipe_names(value->members.recipe) + field[1 + index].name
+	               : NULL;
 }
 
 /* Returns what follows that name, or NULL. */

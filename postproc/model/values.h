@@ -46,6 +46,7 @@ enum value_kind {
 
 struct value {
 	const char *name, *type;
+	const struct recipe_field *field;
 	enum value_kind kind;
 	uint64_t bits;          /* Of an integer, extended by its sign, or a pointer. */
 	double real;            /* A float's shortest decimal. */
@@ -66,6 +67,12 @@ static inline bool value_is_number(const struct value *value)
 {
 	return value->kind >= VALUE_SIGNED && value->kind <= VALUE_POINTER;
 }
+
+/* The words that a value of its type can be shown as, in place of a number: its enumerators,
+ * `true` and `false`, or `NULL`. NULL past the last. It works on an unknown value too. */
+const char *value_word_at(const struct value *value, size_t index);
+/* Whether every value of its type is shown as an integer, or as one of those words. */
+bool value_type_is_integral(const struct value *value);
 
 long double value_number(const struct value *value);
 

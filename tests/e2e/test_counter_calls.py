@@ -71,6 +71,8 @@ def test_by_value(box, profile):
     groups = box.report(*options)["groups"]
     assert [group["value"] for group in groups] == [200, 30, 70, 0]
     assert [whole(group) for group in groups] == near([200, 90, 70, 0])
+    by_calls = box.report(*options[:4], "--sort", "calls", profile)["groups"]
+    assert [group["value"] for group in by_calls] == [30, 0, 70, 200]
     text = box.instprof("report", *options).stdout
     assert re.search(rf" {whole(groups[1])} +~\S+ \w+  30\n", text)
 

@@ -104,6 +104,9 @@ def test_classes_references_and_bad_pointers(box, compiler, level):
         [{"id": 7}, 8, {"id": 15}],
         [{"a": 1, "b": 2, "c": 3}, None, 5, {"a": 3, "b": 4, "c": 5}],
         [None, None, None, "z" * 256]]
+    assert kept(box, profile, "--where", "mode == Slow") == [others[1]]
+    said = box.instprof("replay", "--where", "mode != Slwo", profile, status=1).stderr
+    assert "mode cannot be Slwo" in said and ", Slow" in said
     shown = box.instprof("replay", profile).stdout
     assert r'f_join(left="a\x1b[2J", right="bbb' in shown and "\x1b" not in shown
     assert f'f_bad(bad=?, none=NULL, wild=?, lengthy="{"z" * 256}"...)' in shown
