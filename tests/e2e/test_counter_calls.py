@@ -10,7 +10,7 @@ from counting import SOURCES, own, whole
 from html_pages import carried, export
 from support import need_perf
 
-SIZES = [0, 30, 200, 30, 70, 30]
+SIZES = [0, 10, 50, 10, 20, 10]
 HAS_VALUES = platform.machine() == "x86_64"
 
 pytestmark = pytest.mark.xdist_group("counters")
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.xdist_group("counters")
 
 def near(count):
     """The stack and the program's code may add a few."""
-    return pytest.approx(count, abs=4)
+    return pytest.approx(count, abs=2)
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +45,9 @@ def test_replay(box, profile, loads):
     last = {call["name"]: call for call in found["calls"]}
     assert own(last["load"]) == near(0)
     # A fiber's calls keep their counts while it is suspended, and get none of the thread's.
-    assert [whole(last[name]) for name in ("inner", "outer")] == near([60, 70])
+    assert [whole(last[name]) for name in ("inner", "outer")] == near([16, 21])
     last = {call["name"]: call for call in box.json("replay", "--hide", "touch", profile)["calls"]}
-    assert [own(last[name]) for name in ("load", "inner", "outer")] == near([30, 60, 10])
+    assert [own(last[name]) for name in ("load", "inner", "outer")] == near([10, 16, 5])
 
     text = box.instprof("replay", profile).stdout
     assert re.search(rf"}} load.*  \[{loads[2]} page-faults[],]", text)
@@ -58,7 +58,7 @@ def test_slowest(box, profile, loads):
     options = "slowest", "-f", "load", "--sort", "faults", "--limit", 2, profile
     first, second = box.json(*options)["calls"]
     assert [whole(first), whole(second)] == [loads[2], loads[4]]
-    assert first["typical_counters"]["page-faults"] == near(30)
+    assert first["typical_counters"]["page-faults"] == near(10)
     assert " --sort page-faults " in first["commands"]["tree"]
     text = box.instprof(*options).stdout
     assert text.startswith(f"The call of load with the most page-faults had {loads[2]};")
@@ -69,12 +69,12 @@ def test_slowest(box, profile, loads):
 def test_by_value(box, profile):
     options = "-f", "load", "--by", "arg:pages", "--sort", "faults", profile
     groups = box.report(*options)["groups"]
-    assert [group["value"] for group in groups] == [200, 30, 70, 0]
-    assert [whole(group) for group in groups] == near([200, 90, 70, 0])
+    assert [group["value"] for group in groups] == [50, 10, 20, 0]
+    assert [whole(group) for group in groups] == near([50, 30, 20, 0])
     by_calls = box.report(*options[:4], "--sort", "calls", profile)["groups"]
-    assert [group["value"] for group in by_calls] == [30, 0, 70, 200]
+    assert [group["value"] for group in by_calls] == [10, 0, 20, 50]
     text = box.instprof("report", *options).stdout
-    assert re.search(rf" {whole(groups[1])} +~\S+ \w+  30\n", text)
+    assert re.search(rf" {whole(groups[1])} +~\S+ \w+  10\n", text)
 
 
 def test_sqlite(box, profile, loads):
@@ -92,6 +92,6 @@ def test_timelines(box, profile, loads):
     assert f'"page-faults":{loads[2]},"task-clock (estimated)":' in chrome
     captions = carried(export(box, profile))["timeline"]["captions"]
     assert any(f" [{loads[2]} page-faults" in (caption or "") for caption in captions)
-    # An annotation's name, and then its integer as a varint of two bytes.
-    assert b"page-faults\x20" + bytes([loads[2] % 128 + 128, loads[2] // 128]) in export(
+    # An annotation's name, and then its integer.
+    assert b"page-faults\x20" + bytes([loads[2]]) in export(
         box, profile, *options, format="perfetto").read_bytes()

@@ -1,11 +1,12 @@
-/* Makes a known number of page faults in each call, some of them on a fiber. */
+/* Makes a known number of page faults in each call, some of them on a fiber. They are too few to
+ * fill a ring of samples, so every one is seen. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 enum {
-	PAGES = 1000,
+	PAGES = 200,
 	FIBER_STACK_BYTES = 1 << 16
 };
 
@@ -26,14 +27,14 @@ void load(int pages)
 
 void inner(void)
 {
-	touch(20);
+	touch(6);
 	swapcontext(&fiber, &home);
-	touch(40);
+	touch(10);
 }
 
 void outer(void)
 {
-	touch(10);
+	touch(5);
 	inner();
 }
 
@@ -49,7 +50,7 @@ static void *map(size_t bytes, int flags)
 
 int main(void)
 {
-	static const int sizes[] = {0, 30, 200, 30, 70, 30};
+	static const int sizes[] = {0, 10, 50, 10, 20, 10};
 	page_bytes = sysconf(_SC_PAGESIZE);
 	next_page = map(PAGES * page_bytes, 0);
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
@@ -61,7 +62,7 @@ int main(void)
 	fiber.uc_link = &home;
 	makecontext(&fiber, outer, 0);
 	swapcontext(&home, &fiber);
-	touch(100);
+	touch(12);
 	swapcontext(&home, &fiber);
 	return 0;
 }
