@@ -177,6 +177,9 @@ void probes_add(struct plan *plan)
 		return;
 
 	words_add(&plan->before, "-g");
+	/* Samples follow the stack by these, which older compilers leave out of C for RISC-V. */
+	if (plan->facts.machine == EM_RISCV)
+		words_add(&plan->before, "-fasynchronous-unwind-tables");
 	if (gcc && plan->probes == PROBES_SOURCE)
 		add_gcc_source_probes(plan);
 	else if (plan->probes == PROBES_SOURCE)

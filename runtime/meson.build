@@ -1,6 +1,7 @@
 cpu = host_machine.cpu_family()
-arch = fs.is_dir('arch' / cpu) ? cpu : 'generic'
-runtime_includes = include_directories('.', 'arch' / arch)
+# A folder of headers alone amends the generic port.
+arch = fs.is_file('arch' / cpu / 'meson.build') ? cpu : 'generic'
+runtime_includes = include_directories('.', 'arch' / (fs.is_dir('arch' / cpu) ? cpu : arch), 'arch' / arch)
 private_libdir = get_option('libdir') / 'instprof'
 
 subdir('arch' / arch)
@@ -14,7 +15,7 @@ runtime_options = ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_l
 runtime_args = [
   '-fno-stack-protector', # Probes run before thread-local storage exists.
   '-fno-plt',             # Lazy binding would need kilobytes of the program's stack.
-  '-U_FORTIFY_SOURCE', '-fno-ident',
+  '-U_FORTIFY_SOURCE', '-fno-ident', '-fasynchronous-unwind-tables',
 ] + cc.get_supported_arguments('-fcf-protection')
 # On the program's stack the runtime calls nothing that the program may have replaced or probed.
 probe_args = ['-fno-builtin'] + arch_probe_args

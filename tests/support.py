@@ -205,3 +205,7 @@ class Box:
 
     def report(self, *arguments: Word, **options: Any) -> Report:
         return Report(self.json("report", *arguments, **options))
+
+
+def cpu_ns(totals: Json, kind: str = "exclusive") -> int:
+    return int(totals[f"{kind}_ns"] - totals[f"{kind}_off_cpu_ns"])

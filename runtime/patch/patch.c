@@ -95,7 +95,8 @@ static bool pages_open(struct open_pages *pages, const void *address, size_t byt
 	                                        PROT_READ | PROT_WRITE | PROT_EXEC)
 	                          : 0;
 	if (refusal) {
-		was_refused |= refusal != -ENOMEM;
+		if (refusal != -ENOMEM)
+			was_refused = true;
 		return false;
 	}
 	*pages = (struct open_pages){start, size, must_close};

@@ -21,8 +21,8 @@ typedef void signal_handler(int, siginfo_t *, void *);
 
 struct sample_timer {
 	int id;
-	_Atomic bool exists;
-	uint32_t epoch; /* A forked child has none of its parent's timers. */
+	_Atomic int exists; /* Some processors swap nothing smaller. */
+	uint32_t epoch;     /* A forked child has none of its parent's timers. */
 	uint64_t next_check;
 };
 

@@ -6,7 +6,7 @@
 
 enum {
 	TRIALS = 4,
-	SLOTS = sizeof(__jmp_buf) / sizeof(uintptr_t),
+	SLOTS = sizeof(__jmp_buf) / (sizeof(uintptr_t)),
 	WORD_BITS = 64,
 };
 

@@ -150,8 +150,7 @@ void site_measure(struct site *site, uint32_t depth, uintptr_t stack, const void
 	valgrind_ask(VALGRIND_MUTE_ERRORS, 1, 0);
 	uintptr_t reach = measure_reach(stack, return_address, most_reach(depth, site, stack));
 	valgrind_ask(VALGRIND_MUTE_ERRORS, -1, 0);
-	uintptr_t frame_bytes = cpu_least_frame_bytes(site->entry.address);
-	site->measured_reach = frame_bytes > reach ? frame_bytes - sizeof(uintptr_t) : reach;
+	site->measured_reach = cpu_frame_reach(site->entry.address, reach);
 	site->measured = true;
 }
 

@@ -1,15 +1,15 @@
-"""The cases on the runtime's other ports, read by this machine's instprof: AArch64 under
-qemu-user, and the portable fallback on this processor. docs/development.md explains the cases
-that are left out."""
+"""The cases on the runtime's other ports, read by this machine's instprof: AArch64, RISC-V and
+POWER under qemu-user, and the portable fallback on this processor. docs/development.md explains
+the cases that are left out."""
 
+import functools
 import platform
 
 import pytest
 
 import known_answers
-from support import BUILD, ROOT, need
+from support import BUILD, ROOT, cpu_ns, need
 
-EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 BEYOND_THE_EMULATOR = {"daemonize", "exec_replace", "vfork_spawn"}
 BEYOND_THE_FALLBACK = {"context_jump", "longjmp_time"}
 # Meson is told of a processor that has no folder in runtime/arch/.
@@ -22,9 +22,23 @@ strip = 'strip'
 pkgconfig = 'pkg-config'
 [host_machine]
 system = 'linux'
-cpu_family = 'riscv64'
-cpu = 'riscv64'
+cpu_family = 'alpha'
+cpu = 'alpha'
 endian = 'little'
+"""
+SPLIT = r"""
+#include <time.h>
+#define OPAQUE __attribute__((noinline))
+OPAQUE void work(long n) { while (n--) __asm__ volatile("" : "+r"(n)); }
+OPAQUE void light(void) { for (int i = 0; i < 2000; i++) work(10); }
+OPAQUE void heavy(void) { for (int i = 0; i < 2000; i++) work(600); }
+int main(void)
+{
+    while (clock() < CLOCKS_PER_SEC) {
+        light();
+        heavy();
+    }
+}
 """
 
 
@@ -34,11 +48,25 @@ def variables(prefix, build):
             "INSTPROF_CFLAGS": f"--instprof-runtime='{build}/runtime'"}
 
 
+def emulator(processor):
+    return [f"qemu-{processor.replace('powerpc', 'ppc')}", "-L", f"/usr/{processor}-linux-gnu"]
+
+
 @pytest.fixture(scope="module")
-def aarch64(module_box):
-    need("aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++", "qemu-aarch64", "apt-get")
-    module_box.run(ROOT / "scripts/build-aarch64", BUILD / "aarch64")
-    return variables("aarch64-linux-gnu-", BUILD / "aarch64")
+def port(module_box):
+    @functools.cache
+    def build(processor):
+        prefix = f"{processor}-linux-gnu-"
+        need(f"{prefix}gcc", f"{prefix}g++", emulator(processor)[0], "apt-get")
+        module_box.run(ROOT / "scripts/cross-build", processor, BUILD / processor)
+        return variables(prefix, BUILD / processor)
+    return build
+
+
+def on(processor, *values, slow=True):
+    marks = [pytest.mark.xdist_group(processor),
+             pytest.mark.skipif(platform.machine() == processor, reason="the cases run natively")]
+    return pytest.param(processor, *values, marks=marks + [pytest.mark.slow] * slow)
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +77,25 @@ def fallback(module_box):
     return variables("", module_box.path / "generic")
 
 
-@pytest.mark.xdist_group("aarch64")
-@pytest.mark.skipif(platform.machine() == "aarch64", reason="the cases run natively")
-@pytest.mark.parametrize("options", [
-    "-O2", pytest.param("-O0", marks=pytest.mark.slow),
-    pytest.param("-O2 -mbranch-protection=standard", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("processor, options", [
+    on("aarch64", "-O2", slow=False), on("aarch64", "-O0"),
+    on("aarch64", "-O2 -mbranch-protection=standard"),
+    on("riscv64", "-O2"), on("powerpc64le", "-O2")])
 @pytest.mark.parametrize("name", sorted(set(known_answers.NAMES) - BEYOND_THE_EMULATOR))
-def test_case_on_aarch64(box, aarch64, name, options):
+def test_case_in_the_emulator(box, port, name, processor, options):
     case = known_answers.load(name)
-    known_answers.build(box, case, aarch64 | {"OPT": options})
-    known_answers.check(box, case, "direct", EMULATOR)
+    known_answers.build(box, case, port(processor) | {"OPT": options})
+    known_answers.check(box, case, "direct", emulator(processor))
+
+
+@pytest.mark.parametrize("processor", [on("aarch64", slow=False), on("riscv64"), on("powerpc64le")])
+def test_samples_in_the_emulator(box, port, processor):
+    box.run("instprof-cc", "-O2", box.write("split.c", SPLIT), "-o", "split", env=port(processor))
+    box.run(*emulator(processor), "./split", env={"INSTPROF_OPTIONS": "--lean"})
+    report = box.report("instprof.data")
+    (light,), (heavy,) = report.edges("light", "work"), report.edges("heavy", "work")
+    assert not report.function("work")["timed"] and light["calls"] == heavy["calls"]
+    assert cpu_ns(heavy) > 3 * cpu_ns(light) and cpu_ns(heavy) > 0.5 * cpu_ns(report["totals"])
 
 
 @pytest.mark.xdist_group("fallback")

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from support import BIN, ROOT, wait_until
+from support import BIN, ROOT, cpu_ns, wait_until
 
 PROGRAMS = ROOT / "tests" / "programs"
 LEAN = ["--lean"]
@@ -41,10 +41,6 @@ def can_look(module_box):
                 state.read()
         except OSError:
             pytest.skip("ptrace is forbidden")
-
-
-def cpu_ns(function, kind="exclusive"):
-    return function[f"{kind}_ns"] - function[f"{kind}_off_cpu_ns"]
 
 
 def check_shares(report, cpu_ms):

@@ -6,7 +6,7 @@ import io
 import shutil
 
 import pytest
-from support import ROOT, Box, Json, Report, Word
+from support import ROOT, Box, Json, Report, Word, cpu_ns
 
 PROGRAM = r"""
 #include <pthread.h>
@@ -49,10 +49,6 @@ static void *choose(void) { return __chosen_fast; }
 void chosen(void) __attribute__((ifunc("choose")));
 void plain(void) { SPIN; __asm__ volatile("nop; nop"); }
 """
-
-
-def cpu_ns(totals: Json, kind: str = "exclusive") -> int:
-    return int(totals[f"{kind}_ns"] - totals[f"{kind}_off_cpu_ns"])
 
 
 def unprobed(report: Report) -> dict[str, Json]:

@@ -4,6 +4,7 @@ import os
 import time
 
 import pytest
+from support import cpu_ns
 
 COMMON = """
 #define _GNU_SOURCE
@@ -51,10 +52,6 @@ int main(int count, char **words) {
     else work(NULL);
 }"""
 LAUNCHERS = ["direct", "record"]
-
-
-def cpu_ns(totals):
-    return totals["exclusive_ns"] - totals["exclusive_off_cpu_ns"]
 
 
 def on_one_core():

@@ -24,3 +24,9 @@ static inline bool cpu_is_saved_return(uintptr_t word, const void *return_addres
 /* The return address is kept at the bottom of a frame here, so finding it says little about where
  * the frame ends. This reads the prologue instead. */
 uintptr_t cpu_least_frame_bytes(const void *probe);
+
+static inline uintptr_t cpu_frame_reach(const void *probe, uintptr_t return_slot)
+{
+	uintptr_t frame_bytes = cpu_least_frame_bytes(probe);
+	return frame_bytes > return_slot ? frame_bytes - sizeof(uintptr_t) : return_slot;
+}

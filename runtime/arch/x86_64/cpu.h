@@ -61,12 +61,12 @@ static inline bool cpu_is_saved_return(uintptr_t word, const void *return_addres
 	return word == (uintptr_t)return_address;
 }
 
-/* A lower bound on the size of the frame in which an entry probe stands. Here the return address
- * tops the frame and says it better. */
-static inline uintptr_t cpu_least_frame_bytes(const void *probe)
+/* How far above the stack pointer the frame of an entry probe surely extends, given how far above
+ * it the return address was found. Here that tops the frame. */
+static inline uintptr_t cpu_frame_reach(const void *probe, uintptr_t return_slot)
 {
 	(void)probe;
-	return 0;
+	return return_slot;
 }
 
 /* In stubs.S: what a plan's thunks lead to, and what the loader's notice to debuggers does. */
