@@ -1,9 +1,11 @@
 #include "probe/values.h"
 
 #include <string.h>
+#include <sys/uio.h>
 
 #include "process/run.h"
 #include "system/kernel.h"
+#include "system/libc.h"
 
 #ifdef CPU_HAS_STUBS
 struct capture {
@@ -14,17 +16,42 @@ struct capture {
 	uint64_t words[NOTE_MAX_WORDS];
 };
 
-/* How many bytes at an address can surely be read. Asking the kernel costs more than the rest of a
- * probe, but its answer is not kept for the next one: the program may unmap the page meanwhile. */
-static size_t readable_at(struct capture *capture, uintptr_t address)
+static size_t copy_plainly(char *to, uintptr_t from, size_t size, bool stops_at_null)
 {
-	if (address - capture->constants < capture->constants_size)
-		return capture->constants + capture->constants_size - address;
-	uintptr_t page = address & -run.page_bytes;
-	if (page != capture->readable_page && !memory_is_readable(page))
-		return 0;
-	capture->readable_page = page;
-	return page + run.page_bytes - address;
+	size_t length = stops_at_null ? strnlen((const char *)from, size) : size;
+	memcpy(to, (const char *)from, length += length < size);
+	return length;
+}
+
+/* Another thread could unmap the page between a check and a copy, so the kernel copies. That costs
+ * four times as much. Negative where it is forbidden. */
+static long copy_by_kernel(char *to, uintptr_t from, size_t size, bool stops_at_null)
+{
+	struct iovec ours = {to, size}, theirs = {(void *)from, size};
+	long copied = kernel_call(SYS_process_vm_readv, self.recorder->thread.tid, &ours, 1,
+	                          &theirs, 1, 0);
+	if (copied <= 0)
+		return copied == -EFAULT ? 0 : copied;
+	size_t length = stops_at_null ? strnlen(to, copied) : (size_t)copied;
+	return (long)(length + (length < (size_t)copied));
+}
+
+/* The kernel's answer is not kept for the next probe: the program may unmap the page meanwhile. */
+static size_t copy_within_page(struct capture *capture, char *to, uintptr_t from, size_t size,
+                               bool stops_at_null)
+{
+	uintptr_t page = from & -run.page_bytes, in_constants = from - capture->constants;
+	if (page != capture->readable_page && in_constants >= capture->constants_size) {
+		const char *is_alone = libc()->is_single_threaded;
+		long copied =
+		        is_alone && *is_alone ? -1 : copy_by_kernel(to, from, size, stops_at_null);
+		if (copied >= 0)
+			return copied;
+		if (!memory_is_readable(page))
+			return 0;
+		capture->readable_page = page;
+	}
+	return copy_plainly(to, from, size, stops_at_null);
 }
 
 /* Returns how many it has copied. */
@@ -32,12 +59,13 @@ static size_t copy_readable(struct capture *capture, char *to, uintptr_t from, s
                             bool stops_at_null)
 {
 	size_t done = 0;
-	for (size_t room; done < size && (room = readable_at(capture, from + done));) {
-		size_t part = room < size - done ? room : size - done;
-		size_t length = stops_at_null ? strnlen((const char *)from + done, part) : part;
-		memcpy(to + done, (const char *)from + done, length + (length < part));
-		done += length + (length < part);
-		if (length < part)
+	while (done < size) {
+		size_t room = run.page_bytes - ((from + done) & (run.page_bytes - 1));
+		size_t part =
+		        copy_within_page(capture, to + done, from + done,
+		                         room < size - done ? room : size - done, stops_at_null);
+		done += part;
+		if (!part || (stops_at_null && !to[done - 1]))
 			break;
 	}
 	return done;

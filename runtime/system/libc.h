@@ -26,7 +26,8 @@ struct libc {
 	/* NULL in a program without libpthread, before glibc 2.34. */
 	int (*key_create)(pthread_key_t *, void (*destructor)(void *));
 	int (*key_set)(pthread_key_t, const void *);
-	/* NULL before glibc 2.32; and 2.35. */
+	/* NULL before glibc 2.32; the last, before 2.35. */
+	const char *is_single_threaded;
 	const char *(*describe_error)(int);
 	int (*find_object)(void *, struct found_object *);
 	/* NULL before 2.35. Importing them would keep an older loader from loading the runtime. */

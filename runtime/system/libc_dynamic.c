@@ -18,6 +18,7 @@ const struct libc *libc(void)
 	found.save_jump = definition_in_libc("_setjmp").address;
 	found.key_create = definition_in_libc("pthread_key_create").address;
 	found.key_set = definition_in_libc("pthread_setspecific").address;
+	found.is_single_threaded = definition_in_libc("__libc_single_threaded").address;
 	found.describe_error = definition_in_libc("strerrordesc_np").address;
 	found.find_object = definition_in_libc("_dl_find_object").address;
 	found.sequence_offset = definition_in_libc("__rseq_offset").address;

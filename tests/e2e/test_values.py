@@ -202,14 +202,19 @@ def test_classes_that_only_look_familiar(box, compiler, flags):
     assert isinstance(text, dict) or text.startswith("0x")
 
 
-def test_texts_at_the_edge_of_readable_memory(box):
+@pytest.mark.parametrize("threaded", [0, 1])
+def test_texts_at_the_edge_of_readable_memory(box, threaded):
     profile, _ = record(box, r"""
         #include <errno.h>
+        #include <pthread.h>
         #include <string.h>
         #include <sys/mman.h>
         static char lasting[4096] __attribute__((aligned(4096))) = "lasting";
         void f(const char *text) {}
+        void *idle(void *unused) { return unused; }
         int main(void) {
+            if (THREADED)
+                pthread_create(&(pthread_t){0}, NULL, idle, NULL);
             char *page = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
             munmap(page + 4096, 4096);
             char *end = strcpy(page + 4092, "end");
@@ -220,8 +225,34 @@ def test_texts_at_the_edge_of_readable_memory(box):
             mprotect(lasting, 4096, PROT_NONE);
             f(lasting), f((char *)-1);
             return errno != EDOM;
-        }""", "-g", patterns=["f"])
+        }""", "-g", "-pthread", f"-DTHREADED={threaded}", patterns=["f"])
     assert kept(box, profile) == [["literal"], ["end"], [None], ["lasting"], [None], [None]]
+
+
+def test_a_text_that_another_thread_takes_away(box):
+    profile, _ = record(box, r"""
+        #include <pthread.h>
+        #include <sys/mman.h>
+        static char page[4096] __attribute__((aligned(4096))) = "here";
+        static _Atomic int is_done;
+        void f(const char *text) {}
+        void *hide(void *unused) {
+            while (!is_done)
+                mprotect(page, 4096, PROT_NONE), mprotect(page, 4096, PROT_READ);
+            return unused;
+        }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, hide, NULL);
+            for (int calls = 0; calls < 200000; calls++)
+                f(page);
+            is_done = 1;
+            pthread_join(thread, NULL);
+            f(page);
+        }""", "-g", "-pthread", patterns=["f"])
+    groups = box.json("report", "-f", "f", "--by", "arg:text", profile)["groups"]
+    assert {group["value"] for group in groups} | {None} == {"here", None}
+    assert sum(group["calls"] for group in groups) == 200001
 
 
 @pytest.mark.sanitized
