@@ -42,9 +42,9 @@ static size_t copy_within_page(struct capture *capture, char *to, uintptr_t from
 {
 	uintptr_t page = from & -run.page_bytes, in_constants = from - capture->constants;
 	if (page != capture->readable_page && in_constants >= capture->constants_size) {
-		const char *is_alone = libc()->is_single_threaded;
-		long copied =
-		        is_alone && *is_alone ? -1 : copy_by_kernel(to, from, size, stops_at_null);
+		long copied = libc_may_have_threads()
+		                      ? copy_by_kernel(to, from, size, stops_at_null)
+		                      : -1;
 		if (copied >= 0)
 			return copied;
 		if (!memory_is_readable(page))

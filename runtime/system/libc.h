@@ -4,6 +4,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "system/compiler.h"
@@ -37,6 +38,12 @@ struct libc {
 
 /* The first call, which start-up makes, looks them up. Signal-safe. */
 const struct libc *libc(void);
+
+static inline bool libc_may_have_threads(void)
+{
+	const char *is_alone = libc()->is_single_threaded;
+	return !is_alone || !*is_alone;
+}
 
 /* With the loader's lock held. What a name means to the object with that dynamic section, or NULL.
  */

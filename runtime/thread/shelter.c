@@ -6,6 +6,7 @@
 
 #include "system/files.h"
 #include "system/kernel.h"
+#include "system/libc.h"
 #include "system/valgrind.h"
 #include "thread/thread.h"
 
@@ -25,6 +26,22 @@ char *shelter_stack_make(void)
 static uint64_t signal_bit(int number)
 {
 	return 1ULL << (number - 1);
+}
+
+/* The kernel discards an ignored signal only if the thread that it is meant for has not blocked it.
+ * Otherwise it wakes another thread, whose epoll_wait() then fails. These come unasked. */
+static uint64_t unhandled_signals(void)
+{
+	static const int unasked[] = {SIGCHLD, SIGWINCH, SIGURG, SIGHUP};
+	uint64_t unhandled = 0;
+	for (size_t i = 0; i < sizeof(unasked) / sizeof(*unasked) && libc_may_have_threads(); i++) {
+		struct kernel_sigaction action;
+		if (!kernel_call(SYS_rt_sigaction, unasked[i], NULL, &action,
+		                 sizeof(action.mask)) &&
+		    (uintptr_t)action.handler <= (uintptr_t)SIG_IGN)
+			unhandled |= signal_bit(unasked[i]);
+	}
+	return unhandled;
 }
 
 /* Our writes raise these at the file size limit or on a closed pipe. They wait, blocked, and are
@@ -63,8 +80,8 @@ void sheltered(void (*work)(void *), void *argument)
 		return;
 	}
 	int saved_errno = errno;
-	uint64_t all = UINT64_MAX, mask;
-	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
+	uint64_t blocked = ~unhandled_signals(), mask;
+	system_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask));
 	self.whereabouts = IN_SHELTER;
 	thread_shut_paths();
 	uint64_t begin_ticks = overhead_begin(), waiting = waiting_write_signals();

@@ -160,3 +160,50 @@ def test_destructor_calls_back_while_an_exception_unwinds(box, compiler, linkage
             try { writer(stream); } catch (int) {}
         }""", "-O2", "-fPIE", linkage, cxx=True, compiler=compiler, probes="optimized")
     assert box.report(box.direct(program)).edge("writer", "Buffer::sync") == 1
+
+
+def test_an_ignored_signal_wakes_no_other_thread(box):
+    program = box.compile(r"""
+        #include <pthread.h>
+        #include <stdio.h>
+        #include <sys/epoll.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        static _Atomic int interruptions;
+        __attribute__((noinline)) void leaf(void) { __asm__ volatile(""); }
+        void *wait_for_ever(void *unused)
+        {
+            for (int poller = epoll_create1(0);; interruptions++)
+                epoll_wait(poller, &(struct epoll_event){0}, 1, -1);
+        }
+        int main(void)
+        {
+            pthread_create(&(pthread_t){0}, NULL, wait_for_ever, NULL);
+            for (int round = 0; round < 40; round++) {
+                if (!fork())
+                    _exit(usleep(1000));
+                do
+                    for (int i = 0; i < 20000; i++) leaf();
+                while (!waitpid(-1, NULL, WNOHANG));
+            }
+            printf("%d\n", interruptions);
+        }""", "-O2", "-pthread")
+    assert box.run(program).stdout == "0\n"
+
+
+def test_a_blocked_signal_without_a_handler_keeps_waiting(box):
+    program = box.compile(r"""
+        #include <pthread.h>
+        #include <signal.h>
+        void *leaf(void *unused) { return unused; }
+        int main(void) {
+            sigset_t set = {0};
+            sigaddset(&set, SIGCHLD);
+            sigprocmask(SIG_BLOCK, &set, NULL);
+            pthread_create(&(pthread_t){0}, NULL, leaf, NULL);
+            raise(SIGCHLD);
+            for (int i = 0; i < 100000; i++) leaf(NULL);
+            sigpending(&set);
+            return sigismember(&set, SIGCHLD);
+        }""", "-pthread")
+    assert box.run(program, status=None).returncode == 1
