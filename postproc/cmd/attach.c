@@ -47,7 +47,8 @@ const struct command attach_command = {
         .description =
                 "Puts probes into the process as `record --patch` would, or uses those that it was "
                 "built with. Records until Ctrl-C, the duration or the process's end, and then "
-                "restores its code. What the process forks meanwhile joins the profile.\n"
+                "restores its code. What the process forks or executes meanwhile joins the "
+                "profile.\n"
                 "Needs the permission that a debugger does. x86-64 only.",
         .examples =
                 (const struct example[]){

@@ -152,10 +152,20 @@ static void catch_up(struct collector *collector)
 	collector->new_names |= image_submit_catalog(image->mapped, collector->namer);
 }
 
+/* A runtime that `attach` has loaded sees no `exec`. */
+static void note_unseen_exec(struct mapped_image *dead)
+{
+	const struct process_record *process = image_process(dead);
+	if (process && process->settings.flags & SETTING_ATTACHED && !dead->header->sealed &&
+	    dead->header->end == IMAGE_NO_END && process_program(process->pid))
+		dead->header->end = IMAGE_EXECED;
+}
+
 static void retire(struct collector *collector)
 {
 	struct mapped_image *mapped = collector->current->mapped;
 	catch_up(collector);
+	note_unseen_exec(mapped);
 	collector->totals.calls += image_calls(mapped);
 	if (!image_retire(mapped, collector->encoder, collector->page) && !collector->totals.fault)
 		collector->totals.fault = errno;

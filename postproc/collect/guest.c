@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/family.h"
 #include "collect/fault_guard.h"
-#include "collect/heirs.h"
 #include "collect/mapped_image.h"
 #include "collect/plan_service.h"
 #include "collect/survivor.h"
@@ -17,6 +17,9 @@
 #include "trace/listing.h"
 
 #define LOOK_EVERY_NS (50 * MILLISECOND_NS)
+/* A large family is looked at more rarely. */
+#define NAP_OVER_LOOK 20
+#define LONGEST_NAP_NS (500 * MILLISECOND_NS)
 
 static sigset_t ending_signals(void)
 {
@@ -49,6 +52,7 @@ void guest_release(struct guest *guest)
 {
 	sigset_t held = ending_signals();
 	attachment_close(guest->attachment);
+	family_free(&guest->family);
 	while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &guest->given_mask, NULL);
@@ -76,6 +80,7 @@ void guest_plan(const struct guest *guest, const char *profile, const struct lau
 bool guest_attach(struct guest *guest, const char *profile, const struct launch *launch,
                   struct error *err)
 {
+	guest->family = family_found(guest->pid, launch);
 	return attachment_begin(guest->attachment, profile, launch, err);
 }
 
@@ -149,20 +154,81 @@ static bool let_family_go(const struct guest *guest, pid_t pid, const struct lau
 	return is_clean;
 }
 
-bool guest_wait(struct guest *guest, const char *profile, const struct launch *launch,
-                struct launch_list list, uint64_t duration_ns)
+struct following {
+	struct guest *guest;
+	const char *profile;
+	bool has_warned;
+};
+
+static bool attach_to_stray(const struct following *following, const struct family_member *member,
+                            struct error *err)
+{
+	const struct family *family = &following->guest->family;
+	AUTO_CLOSE int lock = -1;
+	if (!member_has_same_user(family, member))
+		return fail(err, "cannot attach to process %d: it runs as another user",
+		            member->pid);
+	if (member->pid != following->guest->pid && !survivor_claim(member->pid, &lock))
+		return fail_as_taken(member->pid, err);
+	struct guest stray = {.attachment = attachment_open(member->pid, err)};
+	if (!stray.attachment)
+		return false;
+	guest_plan(&stray, following->profile, family->launch);
+	bool has_joined =
+	        attachment_begin(stray.attachment, following->profile, family->launch, err);
+	if (has_joined)
+		attachment_adopt_threads(stray.attachment);
+	attachment_close(stray.attachment);
+	return has_joined;
+}
+
+static bool take_in(void *context, const struct family_member *stray)
+{
+	struct following *following = context;
+	struct error err = {0};
+	if (attach_to_stray(following, stray, &err))
+		return true;
+	if (!following->has_warned && (following->has_warned = member_is_unchanged(stray)))
+		print_warning("an executed program is left out: %s", err.message);
+	return false;
+}
+
+/* Returns whether there is anything left to record. */
+static bool look_around(struct following *following, struct census *census)
+{
+	size_t living = take_census(census);
+	tid_list recorded = {0};
+	for (size_t i = 0; i < living; i++)
+		*ARRAY_PUSH(recorded) = census->images.items[i].pid;
+	return family_look(&following->guest->family, recorded, take_in, following) || living;
+}
+
+static void wait_for_end(struct guest *guest, struct census *census, uint64_t duration_ns)
 {
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
 	attachment_adopt_threads(guest->attachment);
-	struct census census = {.profile = profile, .list = list};
+	struct following following = {.guest = guest, .profile = census->profile};
 	sigset_t ending = ending_signals();
-	for (uint64_t passed;
-	     (passed = clock_ns(CLOCK_MONOTONIC) - start) < duration_ns && take_census(&census);) {
-		struct timespec nap = {.tv_nsec = (long)MIN(duration_ns - passed, LOOK_EVERY_NS)};
-		if (sigtimedwait(&ending, NULL, &nap) > 0 || survivor_is_alone())
-			break;
+	for (;;) {
+		uint64_t work_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		if (!look_around(&following, census))
+			return;
+		work_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - work_ns;
+		uint64_t passed = MIN(clock_ns(CLOCK_MONOTONIC) - start, duration_ns);
+		uint64_t nap_ns = MIN(MAX(LOOK_EVERY_NS, NAP_OVER_LOOK * work_ns), LONGEST_NAP_NS);
+		struct timespec nap = {.tv_nsec = (long)MIN(duration_ns - passed, nap_ns)};
+		if (sigtimedwait(&ending, NULL, &nap) > 0 || survivor_is_alone() ||
+		    duration_ns - passed <= nap_ns)
+			return;
 	}
+}
 
+bool guest_wait(struct guest *guest, const char *profile, struct launch_list list,
+                uint64_t duration_ns)
+{
+	const struct launch *launch = guest->family.launch;
+	struct census census = {.profile = profile, .list = list};
+	wait_for_end(guest, &census, duration_ns);
 	bool is_clean = true;
 	while (take_census(&census)) {
 		struct live_image image = *census.images.items;

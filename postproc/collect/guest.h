@@ -1,15 +1,17 @@
 /* A recorded process that is not our child: attaches to it, waits, and lets go of it and of all
- * that it has forked. */
+ * that it has started. */
 #pragma once
 #include <signal.h>
 
 #include "attach/attachment.h"
+#include "collect/family.h"
 #include "collect/launch_list.h"
 
 /* Zero is none. */
 struct guest {
 	pid_t pid;
 	struct attachment *attachment;
+	struct family family;
 	sigset_t given_mask;
 };
 
@@ -22,6 +24,6 @@ bool guest_attach(struct guest *guest, const char *profile, const struct launch 
                   struct error *err);
 /* Until a signal, the duration's end, or that of all the launch's processes. Then detaches, and
  * returns false, after a warning, if it could not. */
-bool guest_wait(struct guest *guest, const char *profile, const struct launch *launch,
-                struct launch_list list, uint64_t duration_ns);
+bool guest_wait(struct guest *guest, const char *profile, struct launch_list list,
+                uint64_t duration_ns);
 void guest_release(struct guest *guest);

@@ -311,7 +311,7 @@ static int wait_for_end(struct recording *recording)
 {
 	struct launch_list list = {recording->launch_fd, recording->launch.mapped_bytes};
 	if (recording->guest.pid)
-		return guest_wait(&recording->guest, recording->directory, &recording->launch, list,
+		return guest_wait(&recording->guest, recording->directory, list,
 		                  recording->duration_ns)
 		               ? STATUS_DONE
 		               : STATUS_FAILED;

@@ -25,23 +25,30 @@ bool observe_thread(int pid, uint32_t tid, enum clock_kind clock, struct observa
 	return out->cpu_ns;
 }
 
-/* The pid of a process in a container names another here, or none. */
-static bool pid_is_its_own(const struct trace_image *image)
+bool process_maps(pid_t pid, const char *name)
 {
-	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d/maps", image->process.pid);
+	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d/maps", pid);
 	CLEANUP(free_cleanup) char *line = NULL;
 	FILE *maps = fopen(path, "re");
 	bool found = false;
 	for (size_t room = 0; maps && !found && getline(&line, &room, maps) > 0;)
-		found = strstr(line, image->id);
+		found = strstr(line, name);
 	if (maps)
 		fclose(maps);
 	return found;
 }
 
+ino_t process_program(pid_t pid)
+{
+	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d/exe", pid);
+	struct stat facts;
+	return stat(path, &facts) == 0 ? facts.st_ino : 0;
+}
+
 void observe_image(struct trace_image *image)
 {
-	image->pid_verified = image->pid_verified || pid_is_its_own(image);
+	/* The pid of a process in a container names another here, or none. */
+	image->pid_verified = image->pid_verified || process_maps(image->process.pid, image->id);
 	for (size_t i = 0; image->pid_verified && i < image->lanes.count; i++) {
 		struct trace_lane *lane = &image->lanes.items[i];
 		struct observation seen;

@@ -1,6 +1,8 @@
 /* Looks at a living thread from outside, through /proc. A thread that is blocked writes nothing,
  * and neither does one that is deep in a long call. */
 #pragma once
+#include <sys/types.h>
+
 #include "system/clock.h"
 #include "trace/image.h"
 #include "util/memory.h"
@@ -14,6 +16,11 @@ bool observe_thread(int pid, uint32_t tid, enum clock_kind clock, struct observa
 
 /* Brings the observations in the lanes of a process that runs on this host up to date. */
 void observe_image(struct trace_image *image);
+
+/* Whether it has mapped a file whose path holds that name. */
+bool process_maps(pid_t pid, const char *name);
+/* Its executable's inode; 0 if it has ended, or we may not look into it. */
+ino_t process_program(pid_t pid);
 
 typedef ARRAY(pid_t) tid_list;
 

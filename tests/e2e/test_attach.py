@@ -287,6 +287,34 @@ def test_it_ends_with_the_process_and_follows_its_children(box, native):
     assert len(report["processes"]) > 3 and report.calls("one_round") > 3
 
 
+@pytest.mark.parametrize("start", ["exec ./next", "./next; true"])
+def test_a_program_that_is_executed_meanwhile_joins(box, native, start):
+    shutil.copy(native, box.path / "next")
+    with running(box, "sh", "-c", f"echo 0; read line; {start}") as program:
+        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
+            wait_until(lambda: changed_files(program.pid, "sh"), "the attach")
+            program.answer(0)
+            wait_until(lambda: shows_main(box, "p"), "the next attach")
+            program.answer(7)
+            attach.send_signal(signal.SIGINT)
+            assert (attach.wait(), attach.stderr.read()) == (0, "")
+        report = box.report("p")
+        check_rounds(report, 7)
+        assert not changed_files(report["processes"][-1]["pid"], "next")
+        assert "abruptly" not in box.instprof("info", "p").stdout
+        program.finish()
+
+
+def test_an_executed_program_that_is_refused_is_named(box, native):
+    box.run("gcc", *FLAGS, "-static", SOURCE, "-o", "next")
+    with running(box, "sh", "-c", "echo 0; read line; exec ./next") as program:
+        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
+            wait_until(lambda: changed_files(program.pid, "sh"), "the attach")
+            program.answer(0)
+            assert attach.wait() == 0 and "(next): it is " in attach.stderr.read()
+        program.finish()
+
+
 FORKS_AND_WAITS = r"""
 #include <stdio.h>
 #include <sys/wait.h>
