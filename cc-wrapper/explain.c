@@ -1,6 +1,7 @@
 /* Reads the messages of a failed link, and names the way out where instprof may be the cause. */
 #include <string.h>
 
+#include "format/probe_symbols.h"
 #include "message.h"
 #include "plan.h"
 
@@ -31,8 +32,9 @@ static bool any_is_the_runtimes(const struct words *symbols)
 {
 	for (size_t i = 0; i < symbols->count; i++) {
 		/* mold puts the names of the files before that of the symbol. */
-		if (matches_any(symbols->items[i], LIST("*__cyg_profile_func_*", "*__return__",
-		                                        "*__fentry__", "instprof_*")))
+		const char *space = strrchr(symbols->items[i], ' ');
+		const char *name = space ? space + 1 : symbols->items[i];
+		if (is_probe_symbol(name) || matches_any(name, LIST("instprof_*")))
 			return true;
 	}
 	return false;

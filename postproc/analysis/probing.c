@@ -2,29 +2,24 @@
 
 #include <string.h>
 
-size_t probed_functions(const struct probe_tally *tally)
-{
-	return tally->probed[PROBE_CYG] + tally->probed[PROBE_FENTRY];
-}
-
 /* clang calls the same hook before and after inlining, but the wrapper has its source probes
  * carry rules for the system's headers. */
 enum probing tally_probing(const struct probe_survey *survey, const struct probe_tally *tally)
 {
 	if (!tally->probed[PROBE_CYG])
-		return tally->probed[PROBE_FENTRY] ? PROBING_OPTIMIZED : PROBING_NONE;
+		return probed_functions(tally) ? PROBING_OPTIMIZED : PROBING_NONE;
 	if (survey->by_clang && !tally->with_inlined_probes &&
 	    !strstr(survey->rules, "# system headers\n"))
 		return PROBING_OPTIMIZED;
-	return tally->probed[PROBE_FENTRY] ? PROBING_MIXED : PROBING_SOURCE;
+	return probed_functions(tally) > tally->probed[PROBE_CYG] ? PROBING_MIXED : PROBING_SOURCE;
 }
 
 enum probing module_probing(const struct probe_survey *survey)
 {
 	enum probing kind = tally_probing(survey, &survey->tally);
 	bool could_look = survey->has_symbols && survey->code_read;
-	bool has_hooks = survey->refers_to[PROBE_CYG] || survey->refers_to[PROBE_FENTRY];
-	if (kind == PROBING_NONE && !could_look && (has_hooks || survey->has_runtime))
+	if (kind == PROBING_NONE && !could_look &&
+	    (survey_refers_to_probes(survey) || survey->has_runtime))
 		return PROBING_UNKNOWN;
 	return kind;
 }

@@ -10,8 +10,6 @@ enum probing {
 	PROBING_UNKNOWN
 };
 
-/* Those with probes that instprof can record. */
-size_t probed_functions(const struct probe_tally *tally);
 bool lacks_probes(const struct probe_source *source);
 
 /* Of one of the survey's tallies, and of the whole binary. */

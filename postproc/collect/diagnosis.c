@@ -22,7 +22,7 @@ struct cause {
 static struct cause cause_in_binary(const struct probe_survey *survey, const struct launch *launch)
 {
 	const size_t *probed = survey->tally.probed;
-	bool has_probes = probed[PROBE_CYG] || probed[PROBE_FENTRY] ||
+	bool has_probes = probed_functions(&survey->tally) ||
 	                  (!survey->has_runtime && survey->refers_to[PROBE_CYG]);
 	if (!has_probes && (probed[PROBE_MCOUNT] || survey->refers_to[PROBE_MCOUNT]))
 		return (struct cause){"was built for gprof, with -pg", "drop -pg, and " REBUILD};

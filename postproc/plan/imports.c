@@ -2,13 +2,13 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "format/probe_symbols.h"
 #include "plan/module_code.h"
 #include "symbols/plt.h"
 
-/* Probes, and what the compiler and the start-up code call by themselves. */
+/* Beside probes: what the compiler and the start-up code call by themselves. */
 #define NO_CALLS_OF_THE_PROGRAM                                                                    \
-	"@(instprof_*|__cyg_profile_func_*|__fentry__|__return__|mcount|__tls_get_addr|"           \
-	"__cxa_finalize|__libc_start_main|__gmon_start__)"
+	"@(instprof_*|mcount|__tls_get_addr|__cxa_finalize|__libc_start_main|__gmon_start__)"
 
 static void add_relocations(struct module_code *code, const struct elf_symbols *symbols,
                             const Elf64_Shdr *section)
@@ -23,7 +23,7 @@ static void add_relocations(struct module_code *code, const struct elf_symbols *
 			continue;
 		struct elf_symbol symbol = elf_symbol_at(symbols, index);
 		if (symbol.section == SHN_UNDEF && *symbol.name && symbol.type != STT_OBJECT &&
-		    entry.r_offset - code->base < code->size &&
+		    entry.r_offset - code->base < code->size && !is_probe_symbol(symbol.name) &&
 		    fnmatch(NO_CALLS_OF_THE_PROGRAM, symbol.name, FNM_EXTMATCH) != 0)
 			id_map_intern(&code->imports, entry.r_offset - code->base, index);
 	}

@@ -8,23 +8,19 @@
 
 #include "symbols/plt.h"
 
+/* With any version. */
+static bool is_named(const char *symbol, const char *name)
+{
+	size_t length = strlen(name);
+	return strncmp(symbol, name, length) == 0 && (!symbol[length] || symbol[length] == '@');
+}
+
 enum probe_kind probe_kind_of_symbol(const char *name)
 {
-	static const struct {
-		const char *name;
-		enum probe_kind kind;
-	} hooks[] = {
-	        {"__cyg_profile_func_enter", PROBE_CYG},
-	        {"__fentry__", PROBE_FENTRY},
-	        {"mcount", PROBE_MCOUNT},
-	        {"_mcount", PROBE_MCOUNT},
-	};
-	size_t length = strcspn(name, "@");
-	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
-		if (strncmp(name, hooks[i].name, length) == 0 && !hooks[i].name[length])
-			return hooks[i].kind;
-	}
-	return PROBE_KINDS;
+	for (int kind = 0; kind < RECORDED_PROBE_KINDS; kind++)
+		if (is_named(name, probe_symbols[kind].entry))
+			return kind;
+	return is_named(name, "mcount") || is_named(name, "_mcount") ? PROBE_MCOUNT : PROBE_KINDS;
 }
 
 static bool is_object_file(const struct binary *binary)

@@ -221,11 +221,24 @@ bool probe_survey_read(const char *path, struct probe_survey *out, struct error 
 	return true;
 }
 
+size_t probed_functions(const struct probe_tally *tally)
+{
+	size_t count = 0;
+	for (int kind = 0; kind < RECORDED_PROBE_KINDS; kind++)
+		count += tally->probed[kind];
+	return count;
+}
+
+bool survey_refers_to_probes(const struct probe_survey *survey)
+{
+	return memchr(survey->refers_to, true, RECORDED_PROBE_KINDS);
+}
+
 bool binary_has_probes(const struct binary *binary)
 {
 	struct probe_survey survey = {0};
 	read_linkage(binary, &survey);
-	return survey.has_runtime || survey.refers_to[PROBE_CYG] || survey.refers_to[PROBE_FENTRY];
+	return survey.has_runtime || survey_refers_to_probes(&survey);
 }
 
 void probe_survey_free(struct probe_survey *survey)

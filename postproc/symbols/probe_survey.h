@@ -3,14 +3,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "format/probe_symbols.h"
 #include "util/error.h"
-
-enum probe_kind {
-	PROBE_CYG, /* __cyg_profile_func_enter: -finstrument-functions, before or after inlining. */
-	PROBE_FENTRY, /* __fentry__: gcc's probes after inlining. */
-	PROBE_MCOUNT, /* gprof's -pg, which instprof does not record. */
-	PROBE_KINDS
-};
 
 struct probe_tally {
 	size_t functions;
@@ -38,6 +32,10 @@ struct probe_survey {
 	struct probe_source *sources; /* Sorted by path. */
 	size_t source_count;
 };
+
+/* Both only of the kinds that instprof records. */
+size_t probed_functions(const struct probe_tally *tally);
+bool survey_refers_to_probes(const struct probe_survey *survey);
 
 bool probe_survey_read(const char *path, struct probe_survey *out, struct error *err);
 void probe_survey_free(struct probe_survey *survey);

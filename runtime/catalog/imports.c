@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/probe_symbols.h"
 #include "system/exports.h"
 #include "system/libc.h"
 
@@ -13,9 +14,7 @@ bool imports_probes(const struct loaded_object *object)
 		size++;
 	for (const char *end = name ? name + size->d_un.d_val : NULL; name < end;
 	     name += strlen(name) + 1)
-		if (strcmp(name, "instprof_probe_enter") == 0 ||
-		    strcmp(name, "__cyg_profile_func_enter") == 0 ||
-		    strcmp(name, "__fentry__") == 0)
+		if (strcmp(name, "instprof_probe_enter") == 0 || is_probe_symbol(name))
 			return true;
 	return false;
 }
