@@ -189,7 +189,6 @@ static bool call_runtime(struct attachment *attachment, const struct stopped_thr
 	CLEANUP(free_cleanup) struct attach_request *request = xcalloc(size, 1);
 	*request = exchange->request;
 	request->version = ATTACH_VERSION;
-	request->is_blocked = thread_is_blocked(thread);
 	request->instruction = thread->registers.rip;
 	request->stack_pointer = thread->registers.rsp;
 	request->frame_pointer = thread->registers.rbp;

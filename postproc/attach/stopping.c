@@ -58,10 +58,25 @@ static void put_parents_last(tid_list tids)
 }
 
 /* The signal of the runtime's sampling timer. It would make a blocked call fail. */
+static bool is_sample(const siginfo_t *info)
+{
+	return info->si_signo == __SIGRTMIN && info->si_code == SI_TIMER;
+}
+
 static bool stands_at_sample(pid_t tid)
 {
 	siginfo_t info;
-	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 && info.si_code == SI_TIMER;
+	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 && is_sample(&info);
+}
+
+static bool has_sample_next(pid_t tid)
+{
+	siginfo_t info;
+	uint64_t blocked;
+	return ptrace(PTRACE_PEEKSIGINFO, tid, &(struct __ptrace_peeksiginfo_args){.nr = 1},
+	              &info) == 1 &&
+	       is_sample(&info) && ptrace(PTRACE_GETSIGMASK, tid, sizeof(blocked), &blocked) == 0 &&
+	       !(blocked >> (__SIGRTMIN - 1) & 1);
 }
 
 /* WNOWAIT leaves a signal with its thread, which so gets it even if we die. */
@@ -149,6 +164,15 @@ static uint64_t outside_sequence(const struct target *target, const struct stopp
 	               : instruction;
 }
 
+/* Some calls, such as epoll_wait(), fail at any stop. Only a handler should make them. */
+static void restart_failed_call(struct stopped_thread *thread)
+{
+	if (call_error(&thread->registers) == EINTR && thread->registers.orig_rax != SYS_close) {
+		thread->registers.rax = -RESTART_UNLESS_HANDLED;
+		thread_set_registers(thread);
+	}
+}
+
 /* Makes up for what the stop has done, and lists the thread. */
 static void take_in(const struct target *target, pid_t tid, struct stopped_threads *threads)
 {
@@ -159,11 +183,7 @@ static void take_in(const struct target *target, pid_t tid, struct stopped_threa
 		ptrace(PTRACE_DETACH, tid, NULL, NULL);
 		return;
 	}
-	/* Some calls, such as epoll_wait(), fail at any stop. Only a handler should make them. */
-	if (call_error(registers) == EINTR && registers->orig_rax != SYS_close) {
-		registers->rax = -RESTART_UNLESS_HANDLED;
-		thread_set_registers(&thread);
-	}
+	restart_failed_call(&thread);
 	uint64_t instruction = registers->rip;
 	if (!thread_is_blocked(&thread) &&
 	    (registers->rip = outside_sequence(target, &thread)) != instruction)
@@ -307,12 +327,34 @@ void threads_resume_both(struct stopped_threads *one, struct stopped_threads *ot
 	errno = cause;
 }
 
+/* A sample that fell due as a thread went to sleep waits for the call's end, which a stop brings
+ * forward. Returns the signal to go on with. */
+static int shed_sample(const struct stopped_thread *thread)
+{
+	int signal = 0;
+	if (!thread_is_blocked(thread) || !has_sample_next(thread->tid))
+		return 0;
+	ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	enum thread_event event = thread_wait(thread->tid, now + FIRST_PATIENCE_NS, &signal);
+	/* The kernel drops the signal by itself if the timer is gone. */
+	struct stopped_thread again = {.tid = thread->tid};
+	if (event == THREAD_TIMED_OUT && ptrace(PTRACE_INTERRUPT, again.tid, NULL, NULL) == 0 &&
+	    thread_await_interruption(again.tid, now + LAST_PATIENCE_NS) == THREAD_INTERRUPTED &&
+	    ptrace(PTRACE_GETREGS, again.tid, NULL, &again.registers) == 0) {
+		restart_failed_call(&again);
+		return shed_sample(&again);
+	}
+	return event == THREAD_AT_SIGNAL ? signal : 0;
+}
+
 void threads_resume(struct stopped_threads *threads)
 {
 	int cause = errno;
 	for (size_t i = threads->list.count; i--;) {
 		pid_t tid = threads->list.items[i].tid;
-		if (ptrace(PTRACE_DETACH, tid, NULL, NULL) != 0)
+		if (ptrace(PTRACE_DETACH, tid, NULL, (long)shed_sample(&threads->list.items[i])) !=
+		    0)
 			waitpid(tid, NULL, WNOHANG | __WALL); /* It has been killed. */
 	}
 	free(threads->list.items);

@@ -70,7 +70,6 @@ struct attach_request {
 	const char *profile, *launch;
 	bool only_if_ours; /* For RELEASE, when the caller is done. */
 	/* Where the thread stood. */
-	bool is_blocked;
 	uint64_t instruction, stack_pointer, frame_pointer;
 
 	/* The answer. */

@@ -4,6 +4,7 @@
 
 #include "sample/take.h"
 #include "system/kernel.h"
+#include "thread/gaps.h"
 #include "thread/shelter.h"
 #include "thread/thread.h"
 
@@ -15,6 +16,8 @@ enum {
 	 * sample, also in a thread that lives for less. */
 	USUAL_PERIOD_NS = 100000,
 	CHECK_EVERY_NS = 20000000,
+	/* More than a stopped thread takes to get back into its call, which a sample would fail. */
+	WAKING_NS = 1000000,
 };
 
 typedef void signal_handler(int, siginfo_t *, void *);
@@ -98,12 +101,6 @@ static void drop_waiting_sample(void)
 		            TIMER_SIGNAL, &info);
 }
 
-void timer_withdraw(void)
-{
-	timer_stop();
-	drop_waiting_sample();
-}
-
 void timers_delete_all(void)
 {
 	if (own_image.pid != kernel_call(SYS_getpid))
@@ -113,25 +110,37 @@ void timers_delete_all(void)
 	drop_waiting_sample();
 }
 
-void timer_start(void)
+static void start_for(const struct recorder *recorder, uint32_t tid, uint64_t delay_ns)
 {
-	struct sample_timer *timer = self.recorder->timer;
-	timer_stop();
+	struct sample_timer *timer = recorder->timer;
+	delete_timer(timer);
 	if (!CPU_CAN_WALK || run.launch.page->sampler != SAMPLER_TIMER || !install_handler())
 		return;
 	struct sigevent event = {.sigev_value.sival_ptr = (void *)&glibc_handler,
 	                         .sigev_signo = TIMER_SIGNAL,
 	                         .sigev_notify = SIGEV_THREAD_ID,
-	                         ._sigev_un._tid = kernel_call(SYS_gettid)};
+	                         ._sigev_un._tid = (pid_t)tid};
 	struct timespec period = {period_ns() / NS_PER_SECOND, period_ns() % NS_PER_SECOND};
 	/* Anywhere in the first period, or short threads would never have a sample. */
-	uint64_t first = 1 + run_ticks() * 0x9e3779b1 % period_ns();
+	uint64_t first = delay_ns + 1 + run_ticks() * 0x9e3779b1 % period_ns();
 	struct itimerspec times = {period, {first / NS_PER_SECOND, first % NS_PER_SECOND}};
 	timer->epoch = own_image.epoch;
 	timer->exists =
-	        kernel_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer->id) == 0;
+	        kernel_call(SYS_timer_create, thread_cpu_clock(tid), &event, &timer->id) == 0;
 	if (timer->exists)
 		kernel_call(SYS_timer_settime, timer->id, 0, &times, NULL);
+}
+
+void timer_start(void)
+{
+	start_for(self.recorder, kernel_call(SYS_gettid), 0);
+}
+
+void timers_start_all(void)
+{
+	for (const struct recorder *each = recorders_first(); each; each = each->next)
+		if (!each->ended && each->epoch == own_image.epoch)
+			start_for(each, each->thread.tid, WAKING_NS);
 }
 
 static void start_late(void *unused)

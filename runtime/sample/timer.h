@@ -10,8 +10,8 @@ bool timer_attach(struct recorder *recorder);
 void timer_start(void);
 /* Signal-safe. As it ends. */
 void timer_stop(void);
-/* The same with signals blocked, so that none of its own is left waiting. */
-void timer_withdraw(void);
+/* For the threads that `attach` has found, once it has stopped them for the last time. */
+void timers_start_all(void);
 
 /* Signal-safe. Now and then: puts the handler back if glibc has replaced it, and starts the timer
  * if the launch's collector has gone. */

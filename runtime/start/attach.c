@@ -124,16 +124,13 @@ static enum attach_outcome adopt(const struct attach_request *request)
 {
 	adopt_from((struct unwind_registers){request->instruction, request->stack_pointer,
 	                                     request->frame_pointer, 0});
-	if (self.recorder && !request->is_blocked)
-		timer_start();
 	return ATTACH_DONE;
 }
 
-static enum attach_outcome end_adoption(const struct attach_request *request)
+static enum attach_outcome end_adoption(void)
 {
-	/* A sample of this very request would fail the thread's call. Its probes start it again. */
-	if (self.recorder && request->is_blocked)
-		timer_withdraw();
+	if (run.is_adopting)
+		timers_start_all();
 	run.is_adopting = false;
 	return ATTACH_DONE;
 }
@@ -148,7 +145,7 @@ static enum attach_outcome take_step(struct attach_request *request)
 	case ATTACH_ADOPT:
 		return adopt(request);
 	case ATTACH_END_ADOPTION:
-		return end_adoption(request);
+		return end_adoption();
 	}
 	return ATTACH_WRONG_VERSION;
 }

@@ -22,10 +22,8 @@ enum {
 
 uint64_t thread_cpu_ns(uint32_t tid)
 {
-	/* The kernel's encoding of a thread's scheduler clock. */
-	clockid_t clock = tid ? (clockid_t)(~tid << 3 | 6) : CLOCK_THREAD_CPUTIME_ID;
 	struct timespec spent = {0};
-	kernel_call(SYS_clock_gettime, clock, &spent);
+	kernel_call(SYS_clock_gettime, thread_cpu_clock(tid), &spent);
 	return spent.tv_sec * NS_PER_SECOND + spent.tv_nsec;
 }
 

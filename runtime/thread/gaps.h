@@ -1,6 +1,8 @@
 /* Accounts for the time between two events that was not the program's own running: time off the
  * CPU, and the runtime's work. Signal-safe. */
 #pragma once
+#include <time.h>
+
 #include "thread/state.h"
 
 /* How often the thread has left the CPU, as of the latest look. */
@@ -39,6 +41,11 @@ void account_open(void);
  * thread that is blocked until the process ends cannot say so itself. */
 void threads_observe(uint64_t quiet_ticks);
 
-/* The CPU time of one of this process's threads; 0 stands for the caller. */
+/* The kernel's encoding for one of this process's threads; 0 stands for the caller. */
+static inline clockid_t thread_cpu_clock(uint32_t tid)
+{
+	return tid ? (clockid_t)(~tid << 3 | 6) : CLOCK_THREAD_CPUTIME_ID;
+}
+
 uint64_t thread_cpu_ns(uint32_t tid);
 void thread_name(char name[16]);

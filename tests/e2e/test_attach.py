@@ -213,6 +213,37 @@ def test_the_timer_samples_a_thread_that_was_blocked_while_others_came_and_went(
     assert box.report(profile)["sampling"]["source"] == "timer"
 
 
+# The kernel works long on so many descriptors, so samples often fall due as the call begins.
+POLLS_BESIDE_PARENTS = r"""
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+static struct pollfd many[1000];
+__attribute__((noinline)) int nap(void) { return poll(many, 1000, 1) + 1; }
+void *watch(void *unused) { while (nap()) continue; _exit(1); }
+void *parent(void *unused) { if (!fork()) _exit(getchar()); pause(); return unused; }
+int main(void) {
+    int ends[2] = {pipe(ends)};
+    for (int i = 0; i < 1000; i++) many[i] = (struct pollfd){ends[0], POLLIN};
+    for (int i = 0; i < 16; i++) pthread_create(&(pthread_t){0}, 0, i < 8 ? watch : parent, 0);
+    dprintf(1, "0\n");
+    return getchar() != EOF;
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("native")
+def test_no_sample_of_the_timer_fails_a_call_that_a_stop_interrupts(box):
+    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "filter")
+    box.run("gcc", "-O2", "-pthread", box.write("prog.c", POLLS_BESIDE_PARENTS), "-o", "prog")
+    with running(box, "./filter", "./prog") as program:
+        for _ in range(50):
+            box.run("./filter", "instprof", "attach", "--duration", "20ms", program.pid)
+        program.finish()
+
+
 def kill_with_survivor(attach):
     with contextlib.suppress(OSError):
         for pid in Path(f"/proc/{attach.pid}/task/{attach.pid}/children").read_text().split():
