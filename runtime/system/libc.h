@@ -4,6 +4,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "system/compiler.h"
@@ -26,7 +27,8 @@ struct libc {
 	/* NULL in a program without libpthread, before glibc 2.34. */
 	int (*key_create)(pthread_key_t *, void (*destructor)(void *));
 	int (*key_set)(pthread_key_t, const void *);
-	/* NULL before glibc 2.32; and 2.35. */
+	/* NULL before glibc 2.32; the last, before 2.35. */
+	const char *is_single_threaded;
 	const char *(*describe_error)(int);
 	int (*find_object)(void *, struct found_object *);
 	/* NULL before 2.35. Importing them would keep an older loader from loading the runtime. */
@@ -36,6 +38,12 @@ struct libc {
 
 /* The first call, which start-up makes, looks them up. Signal-safe. */
 const struct libc *libc(void);
+
+static inline bool libc_may_have_threads(void)
+{
+	const char *is_alone = libc()->is_single_threaded;
+	return !is_alone || !*is_alone;
+}
 
 /* With the loader's lock held. What a name means to the object with that dynamic section, or NULL.
  */

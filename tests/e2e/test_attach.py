@@ -213,6 +213,37 @@ def test_the_timer_samples_a_thread_that_was_blocked_while_others_came_and_went(
     assert box.report(profile)["sampling"]["source"] == "timer"
 
 
+# The kernel works long on so many descriptors, so samples often fall due as the call begins.
+POLLS_BESIDE_PARENTS = r"""
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+static struct pollfd many[1000];
+__attribute__((noinline)) int nap(void) { return poll(many, 1000, 1) + 1; }
+void *watch(void *unused) { while (nap()) continue; _exit(1); }
+void *parent(void *unused) { if (!fork()) _exit(getchar()); pause(); return unused; }
+int main(void) {
+    int ends[2] = {pipe(ends)};
+    for (int i = 0; i < 1000; i++) many[i] = (struct pollfd){ends[0], POLLIN};
+    for (int i = 0; i < 16; i++) pthread_create(&(pthread_t){0}, 0, i < 8 ? watch : parent, 0);
+    dprintf(1, "0\n");
+    return getchar() != EOF;
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("native")
+def test_no_sample_of_the_timer_fails_a_call_that_a_stop_interrupts(box):
+    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "filter")
+    box.run("gcc", "-O2", "-pthread", box.write("prog.c", POLLS_BESIDE_PARENTS), "-o", "prog")
+    with running(box, "./filter", "./prog") as program:
+        for _ in range(50):
+            box.run("./filter", "instprof", "attach", "--duration", "20ms", program.pid)
+        program.finish()
+
+
 def kill_with_survivor(attach):
     with contextlib.suppress(OSError):
         for pid in Path(f"/proc/{attach.pid}/task/{attach.pid}/children").read_text().split():
@@ -285,6 +316,34 @@ def test_it_ends_with_the_process_and_follows_its_children(box, native):
     report = box.report("p")
     assert report["processes"][0]["exit_status"] == 0
     assert len(report["processes"]) > 3 and report.calls("one_round") > 3
+
+
+@pytest.mark.parametrize("start", ["exec ./next", "./next; true"])
+def test_a_program_that_is_executed_meanwhile_joins(box, native, start):
+    shutil.copy(native, box.path / "next")
+    with running(box, "sh", "-c", f"echo 0; read line; {start}") as program:
+        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
+            wait_until(lambda: changed_files(program.pid, "sh"), "the attach")
+            program.answer(0)
+            wait_until(lambda: shows_main(box, "p"), "the next attach")
+            program.answer(7)
+            attach.send_signal(signal.SIGINT)
+            assert (attach.wait(), attach.stderr.read()) == (0, "")
+        report = box.report("p")
+        check_rounds(report, 7)
+        assert not changed_files(report["processes"][-1]["pid"], "next")
+        assert "abruptly" not in box.instprof("info", "p").stdout
+        program.finish()
+
+
+def test_an_executed_program_that_is_refused_is_named(box, native):
+    box.run("gcc", *FLAGS, "-static", SOURCE, "-o", "next")
+    with running(box, "sh", "-c", "echo 0; read line; exec ./next") as program:
+        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
+            wait_until(lambda: changed_files(program.pid, "sh"), "the attach")
+            program.answer(0)
+            assert attach.wait() == 0 and "(next): it is " in attach.stderr.read()
+        program.finish()
 
 
 FORKS_AND_WAITS = r"""
