@@ -262,8 +262,8 @@ bool recording_start(const struct recording_request *request, struct recording *
 	if (recording->sampler)
 		sampler_start(recording->sampler, recording->namer);
 	if (launch->record->settings.flags & SETTING_SUMMARY)
-		recording->summarizer =
-		        summarizer_start(recording->directory, launch, recording->namer);
+		recording->summarizer = summarizer_start(recording->directory, launch,
+		                                         recording->namer, !request->streams);
 	*out = recording;
 	return true;
 }

@@ -10,6 +10,7 @@
 #include "model/reader.h"
 #include "symbols/symbolizer.h"
 #include "system/clock.h"
+#include "text/terminal.h"
 #include "util/cleanup.h"
 #include "util/memory.h"
 
@@ -41,6 +42,7 @@ struct summarizer {
 	struct stat summary; /* The file that the reader started from or saved; zero for none. */
 	bool shared;         /* Another collector saves it too. */
 	bool unsaved;
+	bool tells_failure;                /* Until it has told of one. */
 	size_t finished, finished_at_save; /* As in profile_poll. */
 	uint64_t save_every_ns, next_save_ns;
 	uint64_t rested_ns; /* Saving before this would take too much of our time. */
@@ -102,7 +104,9 @@ static void update_stored_bytes(void *context)
 	while (freed && !atomic_compare_exchange_weak(count, &stored, summarizer->stored_bytes));
 	summarizer->freed_bytes = 0;
 	uint64_t kept = summarizer->settings.keep_bytes;
+	struct path stem;
 	launch_go_on_if_room(summarizer->launch->page,
+	                     path_set(&stem, summarizer->profile, "/", NULL),
 	                     kept + (summarizer->settings.max_bytes - kept) / 2);
 }
 
@@ -132,7 +136,16 @@ static bool save(struct summarizer *summarizer, bool last, struct error *err)
 	return true;
 }
 
-/* A failure here is met again, and reported, in summarizer_finish(). */
+/* A service may run for weeks before summarizer_finish() meets the failure again. */
+static void tell_failure(struct summarizer *summarizer, const struct error *err)
+{
+	if (summarizer->tells_failure)
+		print_warning(
+		        "%s; events are kept, up to --max-size, until the summary can be saved",
+		        err->message);
+	summarizer->tells_failure = false;
+}
+
 static uint64_t make_round(void *context)
 {
 	struct summarizer *summarizer = context;
@@ -146,14 +159,19 @@ static uint64_t make_round(void *context)
 	if (summarizer->shared && !due)
 		return POLL_EVERY_NS;
 	CLEANUP(fd_cleanup) int lock = profile_lock(summarizer->profile, LOCK_SUMMARY, 0);
-	struct error ignored = {0};
-	struct profile_poll poll;
-	if (lock < 0 || !replay(summarizer, summarizer->save_every_ns / 2, &poll, &ignored))
+	if (lock < 0)
 		return POLL_EVERY_NS;
+	struct error err = {0};
+	struct profile_poll poll;
+	if (!replay(summarizer, summarizer->save_every_ns / 2, &poll, &err)) {
+		tell_failure(summarizer, &err);
+		return POLL_EVERY_NS;
+	}
 	if (due || (start >= summarizer->rested_ns &&
 	            poll.finished >= summarizer->finished_at_save + PROCESSES_PER_SAVE)) {
 		uint64_t before = clock_ns(CLOCK_MONOTONIC);
-		save(summarizer, false, &ignored);
+		if (!save(summarizer, false, &err))
+			tell_failure(summarizer, &err);
 		uint64_t after = clock_ns(CLOCK_MONOTONIC);
 		if (summarizer->save_every_ns < SAVE_EVERY_NS)
 			summarizer->save_every_ns *= 2;
@@ -164,13 +182,14 @@ static uint64_t make_round(void *context)
 }
 
 struct summarizer *summarizer_start(const char *profile, const struct launch *launch,
-                                    struct namer *namer)
+                                    struct namer *namer, bool may_print)
 {
 	struct summarizer *summarizer = xcalloc(1, sizeof(*summarizer));
 	*summarizer = (struct summarizer){
 	        .profile = profile,
 	        .launch = launch,
 	        .namer = namer,
+	        .tells_failure = may_print,
 	        .symbolizer = symbolizer_open(profile),
 	        .settings = launch->record->settings,
 	        .save_every_ns = FIRST_SAVE_NS,

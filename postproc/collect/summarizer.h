@@ -7,8 +7,8 @@
 
 struct summarizer;
 
-/* Borrows all three. Works on a thread of its own. */
+/* Borrows all three. Works on a thread of its own, which warns of its first failure if it may. */
 struct summarizer *summarizer_start(const char *profile, const struct launch *launch,
-                                    struct namer *namer);
+                                    struct namer *namer, bool may_print);
 /* Covers what is left, and frees the summarizer. After a failure the events are still there. */
 bool summarizer_finish(struct summarizer *summarizer, struct error *err);

@@ -99,14 +99,13 @@ static void check_process(struct diagnosis *diagnosis, const struct process_repl
 static void check_launch(struct profile *profile, const struct trace_launch *launch)
 {
 	profile->lost_calls += launch->lost_calls;
-	profile->complete &=
-	        !launch->fault && launch->stopped == LAUNCH_RECORDING && !launch->was_suspended;
+	profile->complete &= !launch->fault && !launch->stops;
 	if (launch->fault)
 		profile_warn(profile, "write-failed", "part of the run could not be recorded: %s",
 		             strerror(launch->fault));
-	bool is_at_limit = launch->stopped == LAUNCH_AT_MAX_SIZE;
-	if (launch->was_suspended ||
-	    (is_at_limit && launch->record.settings.flags & SETTING_SUMMARY))
+	bool is_at_limit = launch->stops & LAUNCH_AT_MAX_SIZE;
+	bool is_summary = launch->record.settings.flags & SETTING_SUMMARY;
+	if (is_at_limit && is_summary)
 		profile_warn(profile, "max-size",
 		             "calls were lost while %s of events waited for the summary; raise "
 		             "--max-size, or record with --lean",
@@ -117,13 +116,14 @@ static void check_launch(struct profile *profile, const struct trace_launch *lau
 		        "recording stopped at the size limit of %s, and the program ran on; raise "
 		        "--max-size, or record with --summary",
 		        format_bytes(launch->record.settings.max_bytes).text);
-	if (launch->stopped == LAUNCH_DISK_LOW)
-		profile_warn(profile, "disk-low",
-		             "recording stopped before the disk filled, and the program ran on; "
-		             "free some space%s",
-		             launch->record.settings.flags & SETTING_SUMMARY
-		                     ? ""
-		                     : ", or record with --summary");
+	if (launch->stops & LAUNCH_DISK_LOW)
+		profile_warn(
+		        profile, "disk-low", "%s",
+		        is_summary
+		                ? "calls were lost while the disk was nearly full; free some space"
+		                : "recording stopped before the disk filled, and the program ran "
+		                  "on; "
+		                  "free some space, or record with --summary");
 	if (launch->was_paused)
 		profile_warn(profile, "paused",
 		             "recording was paused for part of the run, and calls made "

@@ -44,8 +44,7 @@ void process_reread(struct process_replay *process, const struct trace *trace,
 	struct catalog *catalog = catalog_refresh(symbols, trace, process->image_number);
 	process->context.catalog = catalog;
 	process->context.is_selective =
-	        catalog->has_roots ||
-	        (launch && (launch->was_paused || launch->was_suspended || launch->stopped));
+	        catalog->has_roots || (launch && (launch->was_paused || launch->stops));
 	process->context.places = &process->places;
 	if (process->selected)
 		chunks_scan(image, trace_listed(trace, image->id));

@@ -145,10 +145,9 @@ static void read_launch_page(struct trace *trace, struct trace_launch *launch,
 		damage_at(&trace->damage, launch->path, 0, "the header is damaged");
 	} else {
 		launch->lost_calls = page.lost_calls;
-		launch->stopped = page.stopped;
 		launch->fault = page.fault;
 		launch->was_paused = page.was_paused;
-		launch->was_suspended = page.was_suspended;
+		launch->stops = page.stopped | page.past_stops;
 		launch->has_collector = trace_file_locked(file);
 		read_sampling(launch, &page);
 	}

@@ -11,9 +11,9 @@ struct trace_launch {
 	uint64_t scanned;
 
 	uint64_t lost_calls;
-	enum launch_stop stopped;
+	uint32_t stops; /* Each launch_stop that it has met. */
 	int fault;
-	bool was_paused, was_suspended;
+	bool was_paused;
 	bool has_collector; /* One that still runs. */
 
 	/* As in struct launch_page, but sampled_ticks is also 0 unless its collector runs. */

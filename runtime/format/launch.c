@@ -320,11 +320,12 @@ void launch_forget_image_bytes(struct launch_page *page, size_t bytes)
 		continue;
 }
 
-void launch_go_on_if_room(struct launch_page *page, uint64_t low_water_bytes)
+void launch_go_on_if_room(struct launch_page *page, const char *stem, uint64_t low_water_bytes)
 {
-	if (page->stopped != LAUNCH_AT_MAX_SIZE || page->stored_bytes > low_water_bytes)
+	enum launch_stop cause = page->stopped;
+	if (!cause || page->stored_bytes > low_water_bytes || disk_is_low(stem))
 		return;
-	page->was_suspended = true;
+	page->past_stops |= cause;
 	page->resumes++;
 	page->stopped = LAUNCH_RECORDING;
 	update_gap(page);

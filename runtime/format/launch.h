@@ -30,8 +30,8 @@ enum {
 
 enum launch_stop {
 	LAUNCH_RECORDING,
-	LAUNCH_AT_MAX_SIZE,
-	LAUNCH_DISK_LOW
+	LAUNCH_AT_MAX_SIZE = 1 << 0,
+	LAUNCH_DISK_LOW = 1 << 1
 };
 
 struct launch_page {
@@ -51,9 +51,9 @@ struct launch_page {
 	_Atomic int32_t fault;                      /* The errno of the first failure to record. */
 	_Atomic uint32_t warned;                    /* The one warning has been given. */
 	_Atomic uint32_t was_paused;
-	_Atomic uint32_t resumes;       /* So that a collector can tell that it missed one. */
-	_Atomic uint32_t was_suspended; /* It was stopped, and has gone on since. */
-	_Atomic uint64_t image_bytes;   /* Of the images that are not sealed. */
+	_Atomic uint32_t resumes;     /* So that a collector can tell that it missed one. */
+	_Atomic uint32_t past_stops;  /* Each launch_stop that it has gone on from. */
+	_Atomic uint64_t image_bytes; /* Of the images that are not sealed. */
 
 	_Alignas(64) char ring_directory[1024];
 
@@ -117,4 +117,4 @@ void launch_count_bytes(struct launch_page *page, const char *stem, size_t bytes
 void launch_count_image_bytes(struct launch_page *page, const char *stem, size_t bytes);
 void launch_forget_image_bytes(struct launch_page *page, size_t bytes);
 /* For whoever has deleted events. */
-void launch_go_on_if_room(struct launch_page *page, uint64_t low_water_bytes);
+void launch_go_on_if_room(struct launch_page *page, const char *stem, uint64_t low_water_bytes);

@@ -71,9 +71,9 @@ void warn_stopped(void)
 	print_first(is_disk_low ? "the disk is nearly full" : "reached --max-size", "",
 	            !(run.flags & SETTING_SUMMARY)
 	                    ? "recording stops here (`instprof record --summary` needs little room)"
-	            : is_disk_low || !own_image.may_be_folded
-	                    ? "recording stops here"
-	                    : "calls are lost until the summary has caught up");
+	            : !own_image.may_be_folded ? "recording stops here"
+	            : is_disk_low              ? "calls are lost until there is room"
+	                                       : "calls are lost until the summary has caught up");
 }
 
 void warn_option(const char *word, const char *problem, unsigned line)

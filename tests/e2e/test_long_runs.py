@@ -1,13 +1,16 @@
 """A recording that is left on stays within its limits, and outlives a burst."""
 
 import contextlib
+import fcntl
+import os
 import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
-from support import wait_until
+from support import need, wait_until
 
 PRELUDE = r"""
 #include <pthread.h>
@@ -31,6 +34,13 @@ void await_line(void) { puts("ready"); fflush(stdout); getchar(); }
 
 def disk_bytes(folder, pattern="*"):
     return sum(file.stat().st_blocks * 512 for file in folder.glob(pattern))
+
+
+def is_stopped(profile):
+    """Reads gap_ticks of struct launch_page, which is zero while nothing is recorded."""
+    launch, = profile.glob("*.launch")
+    with launch.open("rb") as page:
+        return not any(page.read(24)[16:])
 
 
 @contextlib.contextmanager
@@ -107,12 +117,62 @@ def test_a_summary_goes_on_after_a_burst(box):
         }""")
     with start_recording(box, "--summary", "--max-size", "1M", program) as run:
         go_on_without_collector(run)
-        wait_until(lambda: not list((box.path / "profile").glob("*.chunks")))
-        box.run("sleep", "0.3")
+        wait_until(lambda: not is_stopped(box.path / "profile"))
         run.communicate("\n")
     report = box.report("profile")
     assert report.calls("late") == 1000 and not report["complete"]
     assert 10000000 <= report.calls("leaf") + report["lost_calls"] <= 10000010
+
+
+def test_a_summary_goes_on_once_the_disk_has_room(box):
+    need("unshare")
+    program = box.compile(PRELUDE + """
+        int main(void)
+        {
+            system("head -c 195M /dev/zero >disk/filler");
+            await_line();
+            work((void *)3000000);
+            unlink("disk/filler");
+            await_line();
+            TIMES(1000) late();
+        }""")
+    (box.path / "disk").mkdir()
+    mount = "mount -t tmpfs -o size=200m none disk"
+    if box.run("unshare", "-rm", "sh", "-c", mount, status=None).returncode:
+        pytest.skip("cannot mount a small file system")
+    with box.start("unshare", "-rm", "sh", "-c",
+                   f"{mount}; exec instprof record -o disk/p --summary {program}",
+                   stdin=subprocess.PIPE) as run:
+        assert run.stdout.readline() == "ready\n"
+        folder = os.open(f"/proc/{run.pid}/cwd/disk/p", os.O_RDONLY)
+        profile = Path(f"/proc/{os.getpid()}/fd/{folder}")
+        go_on_without_collector(run)
+        wait_until(lambda: not is_stopped(profile))
+        _, err = run.communicate("\n")
+    shutil.copytree(profile, box.path / "saved")
+    os.close(folder)
+    report = box.report("saved")
+    assert "the disk is nearly full; calls are lost until there is room" in err
+    assert {"disk-low", "max-size"} & set(report.warning_codes()) == {"disk-low"}
+    assert report.calls("late") == 1000 and report["lost_calls"]
+
+
+def test_a_summary_that_cannot_be_saved_says_so_at_once(box):
+    program = box.compile(PRELUDE + """
+        int main(void) { await_line(); work((void *)100000); await_line(); }""")
+    obstacle = box.path / "profile/summary"
+    with start_recording(box, "--summary", "--keep", "1G", program) as run:
+        wait_until(obstacle.exists)
+        with open(box.path / "profile/lock", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            obstacle.unlink()
+            obstacle.mkdir()
+        run.stdin.write("\n")
+        run.stdin.flush()
+        assert "until the summary can be saved" in run.stderr.readline()
+        obstacle.rmdir()
+        assert run.communicate("\n")[1] == ""
+    assert box.report("profile").calls("leaf") == 100000
 
 
 def test_every_call_is_recorded_or_lost_as_a_summary_stops_and_goes_on(box):
