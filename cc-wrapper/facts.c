@@ -69,6 +69,20 @@ bool facts_target_is(const struct facts *facts, unsigned machine)
 	return facts->machine == EM_NONE;
 }
 
+unsigned facts_glibc_minor(const struct facts *facts)
+{
+	for (size_t i = 0; i < facts->include_dirs.count; i++) {
+		const char *text =
+		        read_text_file(xasprintf("%s/features.h", facts->include_dirs.items[i]));
+		unsigned minor;
+		for (const char *at = text; at && (at = strstr(at, "#define")); at++) {
+			if (sscanf(at, "#define __GLIBC_MINOR__ %u", &minor) == 1)
+				return minor;
+		}
+	}
+	return 0;
+}
+
 static struct words search_list(const char *answer)
 {
 	struct words dirs = {0};

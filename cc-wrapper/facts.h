@@ -23,3 +23,7 @@ struct facts facts_of(const struct compiler *compiler, const struct words *targe
 
 /* Whether the target is, as far as can be told, the processor with that EM_ number. */
 bool facts_target_is(const struct facts *facts, unsigned machine);
+
+/* The N of the target's glibc 2.N, or 0. Read each time, since libc changes without the compiler.
+ */
+unsigned facts_glibc_minor(const struct facts *facts);

@@ -126,6 +126,33 @@ static bool add_to_shared_object(struct plan *plan, struct error *err)
 	return true;
 }
 
+/* Interposed functions that came after glibc 2.28, by the release that brought them. */
+static const struct {
+	unsigned minor;
+	const char *pattern;
+} newer_functions[] = {{34, "execveat"}, {39, "pidfd_spawn*"}};
+
+static bool libc_lacks(unsigned glibc_minor, const char *function)
+{
+	for (size_t i = 0; i < COUNT_OF(newer_functions); i++) {
+		if (matches_any(function, LIST(newer_functions[i].pattern)))
+			return glibc_minor < newer_functions[i].minor;
+	}
+	return false;
+}
+
+static bool add_newer_interposers(struct plan *plan, struct error *err)
+{
+	unsigned minor = facts_glibc_minor(&plan->facts);
+	for (size_t i = 0; i < COUNT_OF(newer_functions) && newer_functions[i].minor <= minor;
+	     i++) {
+		const char *name = xasprintf("instprof-glibc-2.%u.o", newer_functions[i].minor);
+		if (!add_file(plan, runtime_file(plan, name), err))
+			return false;
+	}
+	return true;
+}
+
 static bool add_to_static_executable(struct plan *plan, struct error *err)
 {
 	const char *path = runtime_file(plan, "wrapped.txt");
@@ -135,8 +162,9 @@ static bool add_to_static_executable(struct plan *plan, struct error *err)
 	struct words lines = words_split_at(text, '\n');
 	struct words flags = {0};
 	words_add(&flags, "-Wl");
+	unsigned minor = facts_glibc_minor(&plan->facts);
 	for (size_t i = 0; i < lines.count; i++) {
-		if (lines.items[i][0] != '#')
+		if (lines.items[i][0] != '#' && !libc_lacks(minor, lines.items[i]))
 			words_add(&flags, lines.items[i]);
 	}
 	words_add(&plan->before, words_join(&flags, ",--wrap="));
@@ -161,7 +189,8 @@ static bool add_to_dynamic_executable(struct plan *plan, struct error *err)
 	/* A linker with a sysroot looks only under it for what a probed library needs. */
 	add_linker_argument(&plan->after, xasprintf("-rpath-link=%s", shared_runtime_dir(plan)));
 	link_add(plan, "--export-dynamic-symbol=instprof_*");
-	return add_file(plan, runtime_file(plan, "instprof-embed.o"), err);
+	return add_file(plan, runtime_file(plan, "instprof-embed.o"), err) &&
+	       add_newer_interposers(plan, err);
 }
 
 bool link_add_runtime(struct plan *plan, struct error *err)

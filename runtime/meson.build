@@ -37,6 +37,8 @@ foreach name, part : {
               probe_args + ['-DINTERPOSE_BY_WRAP']],
   'jumps-by-wrap': [files('interpose/jumps.c'), ['-DINTERPOSE_BY_WRAP', '-DINTERPOSE_WEAK_REAL']],
   'personality': [files('interpose/personality.c'), ['-DINTERPOSE_BY_WRAP']],
+  'glibc-2.34': [files('interpose/newer.c'), ['-DGLIBC_MINOR=34']],
+  'glibc-2.39': [files('interpose/newer.c'), ['-DGLIBC_MINOR=39']],
   'embedded': [files('start/linkage_embedded.c'), []],
   'module': [files('start/module.c', 'interpose/jumps.c') + arch_module_sources,
              ['-DINTERPOSE_BY_WRAP', '-DINTERPOSE_IN_MODULE']],
@@ -59,7 +61,7 @@ endif
 mark_args = cpu == 'x86_64' ? ['-Wl,-z,shstk'] : []
 
 as_library = {
-  'sources': files('start/linkage_shared.c'),
+  'sources': files('start/linkage_shared.c', 'interpose/newer.c'),
   'link_whole': [runtime_parts['core'], runtime_parts['format'], runtime_parts['by-name'],
                  runtime_parts['system'], runtime_parts['dynamic']],
   'link_args': [zstd_archive, '-Wl,--exclude-libs,libzstd.a', '-Wl,-Bsymbolic', '-Wl,-z,nodelete',
@@ -88,6 +90,8 @@ foreach name, parts : {
   'static': ['system', 'core', 'format', 'by-wrap', 'embedded'],
   'module': ['module'],
   'personality': ['personality'],
+  'glibc-2.34': ['glibc-2.34'],
+  'glibc-2.39': ['glibc-2.39'],
 }
   archives = []
   foreach part : parts
@@ -98,7 +102,11 @@ foreach name, parts : {
               '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive', zstd_archive],
     install: true, install_dir: private_libdir, install_mode: 'rw-r--r--')}
 endforeach
-static_library('instprof', runtime_objects['embed'], install: true)
+archived = [runtime_objects['embed']]
+foreach name, function : {'glibc-2.34': 'execveat', 'glibc-2.39': 'pidfd_spawn'}
+  archived += cc.has_function(function) ? [runtime_objects[name]] : []
+endforeach
+static_library('instprof', archived, install: true)
 
 # -fno-builtin, or the compiler may turn code in malloc into a call of malloc.
 foreach name, library : preloaded_libraries

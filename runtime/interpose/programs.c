@@ -1,21 +1,19 @@
 /* Keeps new programs in the profile whatever environment they are given, and notes how this image
  * ends. Everything here may run in a child of vfork, so it uses only the stack. */
 #include <alloca.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "interpose/interpose.h"
+#include "interpose/newer.h"
 #include "process/environment.h"
 #include "thread/ending.h"
 #include "thread/thread.h"
 
 typedef int exec_function(const char *, char *const *, char *const *);
 typedef int fexec_function(int, char *const *, char *const *);
-typedef int exec_at_function(int, const char *, char *const *, char *const *, int);
-typedef int spawn_function(pid_t *, const char *, const posix_spawn_file_actions_t *,
-                           const posix_spawnattr_t *, char *const *, char *const *);
+typedef int exec_at_function(EXECVEAT_PARAMETERS);
+typedef int spawn_function(SPAWN_PARAMETERS);
 typedef int system_function(const char *);
 typedef FILE *pipe_function(const char *, const char *);
 typedef void exit_function(int);
@@ -110,32 +108,25 @@ INTERPOSE(int, fexecve, int fd, char *const *arguments, char *const *variables)
 	return REPLACING_IMAGE(NEXT(fexecve, fexec_function)(fd, arguments, completed));
 }
 
-#if __GLIBC_PREREQ(2, 34)
-INTERPOSE(int, execveat, int folder, const char *file, char *const *arguments,
-          char *const *variables, int flags)
+INTERPOSE_NEWER(int, execveat, EXECVEAT_PARAMETERS)
 {
 	char *const *completed = COMPLETED(variables);
 	return REPLACING_IMAGE(
 	        NEXT(execveat, exec_at_function)(folder, file, arguments, completed, flags));
 }
-#endif
 
-#define INTERPOSE_SPAWN(name)                                                                      \
-	INTERPOSE(int, name, pid_t *pid, const char *file,                                         \
-	          const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,  \
-	          char *const *arguments, char *const *variables)                                  \
+#define INTERPOSE_SPAWN(start, name)                                                               \
+	start(int, name, SPAWN_PARAMETERS)                                                         \
 	{                                                                                          \
 		char *const *completed = COMPLETED(variables);                                     \
-		return NEXT(name, spawn_function)(pid, file, actions, attributes, arguments,       \
+		return NEXT(name, spawn_function)(child, file, actions, attributes, arguments,     \
 		                                  completed);                                      \
 	}
 
-INTERPOSE_SPAWN(posix_spawn)
-INTERPOSE_SPAWN(posix_spawnp)
-#if __GLIBC_PREREQ(2, 39)
-INTERPOSE_SPAWN(pidfd_spawn)
-INTERPOSE_SPAWN(pidfd_spawnp)
-#endif
+INTERPOSE_SPAWN(INTERPOSE, posix_spawn)
+INTERPOSE_SPAWN(INTERPOSE, posix_spawnp)
+INTERPOSE_SPAWN(INTERPOSE_NEWER, pidfd_spawn)
+INTERPOSE_SPAWN(INTERPOSE_NEWER, pidfd_spawnp)
 
 /* libc starts the shell through no name that we can define, and other threads may be reading
  * `environ`, so what is missing there goes into the command. */

@@ -81,7 +81,8 @@ def test_the_shared_library_is_versioned_and_exports_only_public_symbols(box, pr
     assert re.search(r"soname: \[libinstprof\.so\.\d+\]", box.run("readelf", "-d", library).stdout)
     interposed = set(only(prefix, "wrapped.txt").read_text().split()) | {"__asan_default_options"}
     public = re.compile(r"instprof_|__cyg_profile_func_|__fentry__$|__return__$")
-    exported = box.run("nm", "-Dj", "--defined-only", library).stdout.split()
+    listing = box.run("nm", "-Dj", "--defined-only", library).stdout
+    exported = re.findall(r"^(?!GLIBC_|INSTPROF_)\w+", listing, re.MULTILINE)
     assert "instprof_tag" in exported
     assert [name for name in exported if not public.match(name) and name not in interposed] == []
     assert (prefix / "include/instprof.h").exists()

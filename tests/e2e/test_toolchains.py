@@ -1,4 +1,4 @@
-"""A current gcc and clang, and the oldest glibc that instprof supports; see install-toolchains."""
+"""A current gcc and clang, the oldest supported glibc and a recent one; see install-toolchains."""
 
 import pytest
 
@@ -15,6 +15,9 @@ SYSROOT = FOLDER / "x86_64-conda-linux-gnu/sysroot"
 # Makes a program run on the glibc that it is linked against, in place of the system's.
 OLD_GLIBC = [f"-Wl,--dynamic-linker={SYSROOT}/lib64/ld-linux-x86-64.so.2",
              f"-Wl,--disable-new-dtags,-rpath={SYSROOT}/lib64:{FOLDER}/lib"]
+RECENT = FOLDER / "recent/x86_64-conda-linux-gnu/sysroot"
+RECENT_GLIBC = [f"--sysroot={RECENT}", f"-Wl,--dynamic-linker={RECENT}/lib64/ld-linux-x86-64.so.2",
+                f"-Wl,--disable-new-dtags,-rpath={RECENT}/lib64:{FOLDER}/lib"]
 
 # These do not build without instprof either: glibc 2.28 has no closefrom(), and conda-forge's clang
 # has no plug-in for the linker.
@@ -28,6 +31,26 @@ __attribute__((noinline)) int even(int n) {
 }
 int odd(int n) { sink++; __attribute__((musttail)) return even(n - 1); }
 int main(void) { return even(1000000); }
+"""
+
+# Starts three children, each without any environment.
+SPAWNER = """#define _GNU_SOURCE
+#include <assert.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int spawn_all(void) {
+    char *arguments[] = {"child", NULL}, *nothing[] = {NULL};
+    siginfo_t end;
+    int fd;
+    assert(pidfd_spawn(&fd, "./missing", NULL, NULL, arguments, nothing) == 2);
+    assert(!pidfd_spawn(&fd, "./child", NULL, NULL, arguments, nothing));
+    assert(!waitid(P_PIDFD, fd, &end, WEXITED) && end.si_status == 5);
+    assert(!pidfd_spawnp(&fd, "./child", NULL, NULL, arguments, nothing));
+    assert(!waitid(P_PIDFD, fd, &end, WEXITED) && end.si_status == 5);
+    return execveat(AT_FDCWD, "child", arguments, nothing, 0);
+}
 """
 
 
@@ -100,6 +123,35 @@ def test_a_static_cxx_program_on_the_oldest_glibc(box):
         }"""
     program = box.compile(source, "-static", cxx=True, env=compilers("gcc"))
     assert box.report(box.direct(program)).edge("main", "after") == 1
+
+
+@pytest.mark.parametrize("caller", ["dynamic", "static", "library", "probed-library", "preloaded"])
+def test_children_of_a_recent_glibcs_functions_stay_in_the_profile(box, caller):
+    box.compile("void child(void) {} int main(void) { child(); return 5; }", name="child")
+    box.write("spawner.c", SPAWNER)
+    box.write("host.c", "int spawn_all(void); int main(void) { return spawn_all(); }")
+    box.env |= compilers("gcc", *RECENT_GLIBC)
+    plain = [FOLDER / "bin/gcc", *RECENT_GLIBC]
+    if "library" in caller:
+        box.run(*(plain if caller == "library" else ["instprof-cc"]), "-shared", "-fPIC",
+                "spawner.c", "-o", "spawner.so")
+        box.run("instprof-cc", "host.c", "./spawner.so")
+    elif caller == "static":
+        box.run("instprof-cc", "-static", "host.c", "spawner.c",
+                env=compilers("gcc", f"--sysroot={RECENT}"))
+    else:
+        box.run(*(plain if caller == "preloaded" else ["instprof-cc"]), "host.c", "spawner.c")
+    assert box.report(box.record("./a.out", status=5)).calls("child") == 3
+    if caller != "preloaded":
+        assert box.report(box.direct("./a.out", status=5)).calls("child") == 3
+
+
+@pytest.mark.parametrize("flags", [OLD_GLIBC, ["-static"]], ids=["dynamic", "static"])
+@pytest.mark.parametrize("function", ["execveat", "pidfd_spawn"])
+def test_a_function_that_the_oldest_glibc_lacks_does_not_link(box, function, flags):
+    box.write("check.c", f"int {function}(void); int main(void) {{ return {function}(); }}")
+    messages = box.run("instprof-cc", *flags, "check.c", env=compilers("gcc"), status=1).stderr
+    assert f"undefined reference to `{function}'" in messages
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -c"])

@@ -88,6 +88,17 @@ def test_a_shell_command_stays_in_the_profile_after_clearenv(box, launcher):
     assert box.report(profile).calls("child") == 2
 
 
+def test_a_program_finds_only_the_functions_that_its_libc_has(box):
+    box.write("prog.c", """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int pidfd_spawn(void) __attribute__((weak));
+        int main(void) { printf("%d %d", !pidfd_spawn, !dlsym(NULL, "pidfd_spawnp")); }""")
+    box.run("gcc", "prog.c", "-ldl", "-o", "plain")
+    box.run("instprof-cc", "prog.c", "-ldl", "-o", "probed")
+    assert box.instprof("record", "./probed").stdout == box.run("./plain").stdout
+
+
 EXTENDED = """
     #include <stdlib.h>
     #pragma weak mallocx
