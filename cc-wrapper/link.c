@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "filter/elf_file.h"
+#include "message.h"
 #include "plan.h"
 #include "util/cleanup.h"
 #include "util/install_paths.h"
@@ -207,4 +209,45 @@ bool link_add_runtime(struct plan *plan, struct error *err)
 		return true;
 	return request->is_static ? add_to_static_executable(plan, err)
 	                          : add_to_dynamic_executable(plan, err);
+}
+
+static bool asks_for_ibt(const struct request *request)
+{
+	bool asks = request_has(request, LIST("-fhardened"));
+	for (size_t i = 0; i < request->arguments.count; i++) {
+		const char *value = after_prefix(request->arguments.items[i], "-fcf-protection");
+		if (value)
+			asks = matches_any(value, LIST("", "=full", "=branch"));
+	}
+	return asks;
+}
+
+static bool has_ibt_mark(const struct elf_file *file)
+{
+	struct elf_note note;
+	for (struct elf_note_cursor cursor = {0}; elf_file_next_note(file, &cursor, &note);) {
+		struct {
+			uint32_t type, size, bits;
+		} property;
+		for (size_t at = 0;
+		     note.type == NT_GNU_PROPERTY_TYPE_0 && at + sizeof(property) <= note.size;
+		     at += 8 + (property.size + 7ULL) / 8 * 8) {
+			memcpy(&property, note.content + at, sizeof(property));
+			if (property.type == GNU_PROPERTY_X86_FEATURE_1_AND)
+				return property.bits & GNU_PROPERTY_X86_FEATURE_1_IBT;
+		}
+	}
+	return false;
+}
+
+void link_warn_of_lost_mark(const struct plan *plan)
+{
+	CLEANUP(elf_file_unmap) struct elf_file runtime = {0};
+	if (plan->facts.machine == EM_X86_64 && plan->request.product != PRODUCT_RELOCATABLE &&
+	    asks_for_ibt(&plan->request) &&
+	    elf_file_map(&runtime, runtime_file(plan, "instprof-embed.o")) &&
+	    !has_ibt_mark(&runtime))
+		message_warning(
+		        "the program will lack the IBT mark of -fcf-protection; to keep it, build "
+		        "instprof with a libzstd.a that has the mark");
 }

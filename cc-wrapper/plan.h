@@ -49,6 +49,8 @@ bool link_runtime_fits(const struct plan *plan);
 bool link_add_runtime(struct plan *plan, struct error *err);
 /* Adds a linker argument before the user's. */
 void link_add(struct plan *plan, const char *argument);
+/* The linker drops a protection without a word if one object lacks its mark. */
+void link_warn_of_lost_mark(const struct plan *plan);
 
 /* static_libc.c */
 

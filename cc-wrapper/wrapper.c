@@ -142,6 +142,8 @@ static int run_with_probes(struct plan *plan, enum probes probes)
 		fputs(outcome.text, stderr);
 	if (links && outcome.status != 0)
 		explain_failed_link(plan, outcome.text);
+	else if (links)
+		link_warn_of_lost_mark(plan);
 	process_end_like(outcome);
 }
 

@@ -152,3 +152,8 @@ def test_the_runtime_keeps_a_programs_control_flow_marks(box):
         assert marks(runtime / name) == zstd | {"SHSTK"}
     for name in "libinstprof.so", "libinstprof-heap.so", "libinstprof-locks.so":
         assert "SHSTK" in marks(runtime / name)
+
+    box.write("prog.c", "int main(void) {}")
+    for level in "full", "return":
+        told = box.run("instprof-cc", f"-fcf-protection={level}", "prog.c").stderr
+        assert ("will lack the IBT mark" in told) == (level == "full" and "IBT" not in zstd)
