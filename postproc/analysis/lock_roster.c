@@ -114,6 +114,7 @@ struct lock_state *roster_add_lock(struct lock_tracker *tracker, uint32_t proces
 	lock->key.identity = lock_identity_of(subject);
 	lock->last_holder = PROFILE_NONE;
 	lock->account = account;
+	lock->last_use = ++tracker->last_use;
 	HASH_ADD_BYHASHVALUE(hh, tracker->locks, key, sizeof(lock->key), hash_of(process, subject),
 	                     lock);
 	return lock;
@@ -127,6 +128,27 @@ void roster_remove_lock(struct lock_tracker *tracker, struct lock_state *lock)
 	}
 	HASH_DEL(tracker->locks, lock);
 	free(lock);
+}
+
+static int by_last_use(const struct lock_state *a, const struct lock_state *b)
+{
+	return (a->last_use > b->last_use) - (a->last_use < b->last_use);
+}
+
+void roster_trim_locks(struct lock_tracker *tracker)
+{
+	enum {
+		KEPT_LOCKS = 100000
+	};
+	if (HASH_COUNT(tracker->locks) <= KEPT_LOCKS)
+		return;
+	HASH_SORT(tracker->locks, by_last_use);
+	for (struct lock_state *lock = tracker->locks, *next;
+	     lock && HASH_COUNT(tracker->locks) > KEPT_LOCKS; lock = next) {
+		next = lock->hh.next;
+		if (!lock->holds && !lock->waits)
+			roster_remove_lock(tracker, lock);
+	}
 }
 
 static bool awaits_blame(const struct wait *wait)

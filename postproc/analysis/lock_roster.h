@@ -12,7 +12,7 @@ struct lock_tracker {
 	thread_states threads;
 	/* Those that have ended while they held or awaited a lock. Several may have one id. */
 	thread_states past_threads;
-	uint64_t last_serial;
+	uint64_t last_serial, last_use;
 	ARRAY(uint64_t) latest_ns; /* By process: the time of its last note. */
 	struct lock_results results;
 };
@@ -34,6 +34,9 @@ struct lock_state *roster_add_lock(struct lock_tracker *tracker, uint32_t proces
                                    struct lock_account *account);
 /* Drops its holds. Nobody may be waiting for it. */
 void roster_remove_lock(struct lock_tracker *tracker, struct lock_state *lock);
+/* For a summary: a program may use locks at ever new addresses and destroy none. Forgets the free
+ * locks that have been unused longest, past a fixed number. Their sums stay. */
+void roster_trim_locks(struct lock_tracker *tracker);
 
 /* Books the waits of past threads that nothing more can be blamed for, and drops the past threads
  * that are then left with nothing. */

@@ -278,6 +278,7 @@ void lock_section_save(struct lock_tracker *tracker, struct annex_writer *out)
 	if (!tracker->ledger.accounts)
 		return;
 	roster_tidy(tracker);
+	roster_trim_locks(tracker);
 	uint32_t place = 0;
 	annex_put(out, HASH_COUNT(tracker->ledger.accounts));
 	for (struct lock_account *account = tracker->ledger.accounts; account;

@@ -56,6 +56,7 @@ struct lock_state {
 	/* The serial of the thread whose hold was ended by the next one, and whose release may yet
 	 * turn up; or 0. */
 	uint64_t displaced;
+	uint64_t last_use; /* Only its order counts. */
 	UT_hash_handle hh;
 };
 

@@ -26,6 +26,8 @@ static struct lock_state *lock_of(const struct event *event, uint64_t subject,
 {
 	const struct replay_note *note = event->note;
 	struct lock_state *lock = roster_lock(event->tracker, note->process, subject);
+	if (lock)
+		lock->last_use = ++event->tracker->last_use;
 	if (lock || note->word_count <= name_word)
 		return lock;
 

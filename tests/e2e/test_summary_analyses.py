@@ -246,3 +246,26 @@ def test_a_later_launch_without_the_options_keeps_the_figures(box):
         box.instprof("record", "-o", "profile", "--append", "--summary", *flags, program)
     assert heap_figures(box, "profile")[1]["main", "xmalloc"][:2] == [2, 20]
     assert lock_figures(box, "profile")["table"]["acquisitions"] == 2
+
+
+def test_locks_at_ever_new_addresses_do_not_grow_the_summary(box):
+    program = box.compile(PRELUDE + """
+        void touch(pthread_mutex_t *lock) { pthread_mutex_lock(lock), pthread_mutex_unlock(lock); }
+        int main(int argc, char **argv)
+        {
+            pthread_mutex_lock(&gate);
+            TIMES(atol(argv[1])) {
+                touch(calloc(1, sizeof(table) + rand() % 64));
+                if (i % 10000 == 0)
+                    touch(&table);
+            }
+            pthread_mutex_unlock(&gate);
+        }""", "-pthread")
+    sizes = []
+    for count in 100000, 200000:
+        profile = box.record(program, count, flags=["--summary", "--locks"])
+        sizes.append((profile / "summary").stat().st_size)
+    locks = {lock["name"].split()[0]: (lock["instances"], lock["acquisitions"])
+             for lock in box.json("locks", profile)["locks"]}
+    assert locks == {"mutex": (200000, 200000), "table": (1, 20), "gate": (1, 1)}
+    assert sizes[1] < 1.2 * sizes[0]
