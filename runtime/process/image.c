@@ -165,5 +165,6 @@ void image_refine_clock(struct clock_pair now)
 		return;
 	atomic_store_explicit(&own_image.header->tick_scale, (ns << 32) / ticks,
 	                      memory_order_relaxed);
+	atomic_store_explicit(&own_image.ns_per_tick, (ns << 32) / ticks, memory_order_relaxed);
 	atomic_store_explicit(&own_image.ticks_per_ns, (ticks << 32) / ns, memory_order_relaxed);
 }

@@ -14,7 +14,8 @@ struct own_image {
 	char id[ID_BYTES];
 	struct path stem, file;
 	struct clock_pair start;
-	_Atomic uint64_t ticks_per_ns; /* Times 2^32. */
+	/* Both times 2^32. Not in the header, which a process that began at a stop lacks. */
+	_Atomic uint64_t ticks_per_ns, ns_per_tick;
 };
 
 extern struct own_image own_image HIDDEN;
@@ -43,7 +44,7 @@ void image_refine_clock(struct clock_pair now);
 
 static inline uint64_t ticks_to_ns(uint64_t ticks)
 {
-	uint64_t scale = atomic_load_explicit(&own_image.header->tick_scale, memory_order_relaxed);
+	uint64_t scale = atomic_load_explicit(&own_image.ns_per_tick, memory_order_relaxed);
 	return (unsigned __int128)ticks * scale >> 32;
 }
 

@@ -67,6 +67,26 @@ def test_the_size_limit_covers_the_images_of_many_processes(box):
     assert 300000 <= report.calls("leaf") + report["lost_calls"] <= 300400
 
 
+def test_a_child_that_is_preempted_as_it_begins_at_the_limit_runs_on(box):
+    program = box.compile(PRELUDE + """
+        int main(void)
+        {
+            work((void *)1000000);
+            await_line();
+            int status;
+            if (!fork())
+                leaf(), _exit(0);
+            return wait(&status), status != 0;
+        }""")
+    with start_recording(box, "--max-size", "1K", program) as run:
+        launch, = (box.path / "profile").glob("*.launch")
+        with launch.open("r+b") as page:  # With usual_gap_ticks at zero, any stretch is long.
+            page.seek(24)
+            page.write(bytes(8))
+        run.communicate("\n")
+    assert run.returncode == 0
+
+
 def test_the_size_limit_covers_a_daemon_that_outlives_its_summary(box):
     program = box.compile(PRELUDE + """
         int main(void)
