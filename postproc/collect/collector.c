@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -172,14 +171,6 @@ static void retire(struct collector *collector)
 	collector->current->done = true;
 }
 
-/* A child has no image until its first probe, and then needs its parent's catalog. A seal would let
- * the summary delete that. Pairs with the flock in map_new_file(), which such a child inherits. */
-static bool awaits_children(const struct mapped_image *image)
-{
-	CLEANUP(fd_cleanup) int fd = file_open(image->path, O_RDWR | O_NONBLOCK);
-	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-}
-
 static void visit_image(void *context)
 {
 	struct collector *collector = context;
@@ -198,7 +189,8 @@ static void visit_image(void *context)
 		return;
 	}
 	image->next_check_ns = next_look(now, image->active_ns);
-	if (!trace_image_alive(image->mapped->path) && !awaits_children(image->mapped)) {
+	if (!trace_image_alive(image->mapped->path) &&
+	    !image_awaits_children(image->mapped->path)) {
 		retire(collector);
 		collector->sealed_one = true;
 	}
@@ -299,7 +291,8 @@ static void finish_image(void *context)
 		collector->totals.still_running++;
 		collector->totals.calls += image_calls(image->mapped);
 		image->done = true;
-	} else if (image->mapped != collector->program_image && awaits_children(image->mapped)) {
+	} else if (image->mapped != collector->program_image &&
+	           image_awaits_children(image->mapped->path)) {
 		collector->totals.calls += image_calls(image->mapped);
 		image->done = true;
 	} else {

@@ -2,7 +2,9 @@
 #include "collect/mapped_image.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 #include "format/extent_walk.h"
@@ -164,6 +166,19 @@ void image_read_catalog(struct mapped_image *image, catalog_visitor *visit, void
 			visit(context, &(struct record){header.type, records + at + sizeof(header),
 			                                header.size, at});
 	}
+}
+
+/* Pairs with the flock in map_new_file(), which such a child inherits. */
+bool image_awaits_children(const char *path)
+{
+	/* Or one of our threads would take another's question for a child. */
+	static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&asking);
+	int fd = file_open(path, O_RDWR | O_NONBLOCK);
+	bool awaits = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+	file_close(fd);
+	pthread_mutex_unlock(&asking);
+	return awaits;
 }
 
 bool image_retire(struct mapped_image *image, struct chunk_encoder *encoder,

@@ -44,6 +44,10 @@ uint64_t image_calls(const struct mapped_image *image);
 bool image_submit_catalog(struct mapped_image *image, struct namer *namer);
 void image_read_catalog(struct mapped_image *image, catalog_visitor *visit, void *context);
 
+/* A child has no image until its first probe, or until there is room, and then needs its parent's
+ * catalog. A seal would let the summary delete that. Thread-safe. */
+bool image_awaits_children(const char *path);
+
 /* For an image whose process is gone: stores what is left in its rings, and drops them from the
  * file. After a failure, which sets errno, the rings are still there for readers. */
 bool image_retire(struct mapped_image *image, struct chunk_encoder *encoder,

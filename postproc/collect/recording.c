@@ -93,7 +93,7 @@ static bool read_options(const struct recording_request *request, struct run_opt
 		return fail_hint(err, "build the program with instprof-cc or instprof-c++");
 	}
 #endif
-	/* The limit is on the events that await the summary. */
+	/* The limit is on what awaits the summary. */
 	if (__builtin_add_overflow(settings->max_bytes, settings->keep_bytes, &settings->max_bytes))
 		settings->max_bytes = UINT64_MAX;
 

@@ -2,6 +2,7 @@
 #include "collect/retention.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "collect/fault_guard.h"
 #include "collect/mapped_image.h"
@@ -13,6 +14,7 @@
 struct closed_file {
 	const char *path, *image_id;
 	struct stat facts;
+	uint64_t image_bytes; /* With the oldest file of an ended process: what its image takes. */
 };
 
 struct sweep {
@@ -46,9 +48,14 @@ static void close_files(void *context)
 	if (header->sealed &&
 	    profile_reader_sampled_ticks(sweep->reader, sweep->listed->id) == UINT64_MAX)
 		open_segment = UINT64_MAX;
+	uint64_t oldest = UINT64_MAX;
+	for (size_t i = 0; i < sweep->listed->chunk_paths.count; i++)
+		oldest = MIN(oldest, segment_of(sweep->listed->chunk_paths.items[i]));
 	for (size_t i = 0; i < sweep->listed->chunk_paths.count; i++) {
 		struct closed_file file = {.path = sweep->listed->chunk_paths.items[i],
 		                           .image_id = sweep->listed->id};
+		if (header->sealed && segment_of(file.path) == oldest)
+			file.image_bytes = ended_image_room(header->extents_end);
 		if (segment_of(file.path) < open_segment && file_stat(file.path, &file.facts))
 			*ARRAY_PUSH(sweep->files) = file;
 	}
@@ -123,7 +130,8 @@ static uint64_t drop_oldest(struct sweep *sweep, const struct profile_reader *re
 	for (size_t i = 0; i < sweep->files.count; i++) {
 		const struct closed_file *file = &sweep->files.items[i];
 		uint64_t size = file->facts.st_size, spared = to_keep < size ? to_keep : size;
-		to_keep -= spared;
+		/* Kept events keep their image, which for a short process is far larger. */
+		to_keep -= MIN(to_keep, size + file->image_bytes);
 		/* Cutting a file would move records under a reader that follows the run. */
 		if (!spared || (last && spared < size))
 			dropped += drop_file(reader, file, spared);

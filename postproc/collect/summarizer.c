@@ -2,6 +2,7 @@
 #include "collect/summarizer.h"
 
 #include "analysis/analysis.h"
+#include "collect/ended_images.h"
 #include "collect/fault_guard.h"
 #include "collect/folded_files.h"
 #include "collect/profile_lock.h"
@@ -34,8 +35,10 @@ struct summarizer {
 	struct namer *namer;
 	struct symbolizer *symbolizer; /* Outlasts the readers. */
 	struct settings settings;
-	uint64_t freed_bytes;  /* Not yet taken off the launch's count. */
-	uint64_t stored_bytes; /* That count. */
+	uint64_t freed_bytes;              /* Not yet taken off the launch's count. */
+	uint64_t stored_bytes;             /* That count. */
+	uint64_t counted_bytes;            /* The same with the images. */
+	uint64_t image_bytes, ended_bytes; /* Their count before a look at the disk, and by it. */
 	struct worker worker;
 	struct profile_reader *reader;
 	struct analysis *analysis; /* Of locks and heap. It goes with the reader. */
@@ -103,11 +106,37 @@ static void update_stored_bytes(void *context)
 		summarizer->stored_bytes = stored > freed ? stored - freed : 0;
 	while (freed && !atomic_compare_exchange_weak(count, &stored, summarizer->stored_bytes));
 	summarizer->freed_bytes = 0;
+	summarizer->counted_bytes = launch_counted_bytes(summarizer->launch->page);
 	uint64_t kept = summarizer->settings.keep_bytes;
 	struct path stem;
 	launch_go_on_if_room(summarizer->launch->page,
 	                     path_set(&stem, summarizer->profile, "/", NULL),
 	                     kept + (summarizer->settings.max_bytes - kept) / 2);
+}
+
+static void read_image_bytes(void *context)
+{
+	struct summarizer *summarizer = context;
+	summarizer->image_bytes = summarizer->launch->page->image_bytes;
+}
+
+/* Keeps what processes have added since read_image_bytes(). */
+static void correct_image_bytes(void *context)
+{
+	struct summarizer *summarizer = context;
+	struct launch_page *page = summarizer->launch->page;
+	if (summarizer->ended_bytes > summarizer->image_bytes)
+		page->image_bytes += summarizer->ended_bytes - summarizer->image_bytes;
+	else
+		launch_forget_image_bytes(page, summarizer->image_bytes - summarizer->ended_bytes);
+}
+
+/* From the disk, so that no error adds up over millions of processes. */
+static void recount_images(struct summarizer *summarizer)
+{
+	run_guarded(read_image_bytes, summarizer);
+	summarizer->ended_bytes = ended_images_bytes(summarizer->profile, summarizer->launch->id);
+	run_guarded(correct_image_bytes, summarizer);
 }
 
 static bool save(struct summarizer *summarizer, bool last, struct error *err)
@@ -129,6 +158,7 @@ static bool save(struct summarizer *summarizer, bool last, struct error *err)
 	summarizer->freed_bytes +=
 	        drop_summarized_events(summarizer->profile, summarizer->launch->id,
 	                               summarizer->settings.keep_bytes, summarizer->reader, last);
+	recount_images(summarizer);
 	run_guarded(update_stored_bytes, summarizer);
 	/* Every table of a reader is indexed by process, so only a new one is rid of them. */
 	if (folded)
@@ -153,8 +183,10 @@ static uint64_t make_round(void *context)
 	/* A small --max-size is kept to by saving early. */
 	run_guarded(update_stored_bytes, summarizer);
 	uint64_t kept = summarizer->settings.keep_bytes;
-	bool due = start >= summarizer->next_save_ns ||
-	           summarizer->stored_bytes > kept + (summarizer->settings.max_bytes - kept) / 4;
+	uint64_t plenty = kept + (summarizer->settings.max_bytes - kept) / 4;
+	/* A save may free no image, so those wait for the rest between saves. */
+	bool due = start >= summarizer->next_save_ns || summarizer->stored_bytes > plenty ||
+	           (summarizer->counted_bytes > plenty && start >= summarizer->rested_ns);
 	/* What we replayed between saves would be thrown away at the other collector's next. */
 	if (summarizer->shared && !due)
 		return POLL_EVERY_NS;

@@ -107,7 +107,7 @@ static void check_launch(struct profile *profile, const struct trace_launch *lau
 	bool is_summary = launch->record.settings.flags & SETTING_SUMMARY;
 	if (is_at_limit && is_summary)
 		profile_warn(profile, "max-size",
-		             "calls were lost while %s of events waited for the summary; raise "
+		             "calls were lost while %s of files waited for the summary; raise "
 		             "--max-size, or record with --lean",
 		             format_bytes(launch->record.settings.max_bytes).text);
 	else if (is_at_limit)

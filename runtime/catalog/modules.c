@@ -35,7 +35,7 @@ static uint64_t identity_of(const struct loaded_object *object)
 static void keep(struct module *module, const struct loaded_object *object,
                  const struct module_file *file)
 {
-	if (own_image.header)
+	if (own_image.header || own_image.is_put_off)
 		module_file_keep(file);
 	judge_open(&module->judge, file->openable, object->bias, object->headers,
 	           object->header_count, run.launch.rules, strlen(run.launch.rules));

@@ -17,6 +17,7 @@ enum {
 	BACKING_STEP = 16 << 10,
 	MAX_TEXT_BYTES = 16 << 10,
 	MAX_COMMAND_BYTES = 128 << 10,
+	WAITING_BYTES = 16 << 20, /* Only what is written takes memory. */
 };
 
 static struct {
@@ -30,6 +31,15 @@ PER_RECORDING(current);
 static uint32_t next_id, next_module;
 PER_RECORDING(next_id);
 PER_RECORDING(next_module);
+
+/* The records that await an image. A child takes a copy over as its own. */
+static struct {
+	char *records; /* NULL unless the image is put off. */
+	size_t used;
+	uint32_t first_id, first_module;
+	bool need_newest;
+} waiting;
+PER_RECORDING(waiting);
 
 static size_t backing_for(size_t bytes)
 {
@@ -57,9 +67,11 @@ static bool add_extent(size_t span)
 /* Returns where the payload goes, or NULL. */
 static void *record_begin(size_t payload_size)
 {
-	if (!own_image.header)
-		return NULL;
 	size_t span = record_span(payload_size);
+	if (!own_image.header)
+		return own_image.is_put_off && span <= WAITING_BYTES - waiting.used
+		               ? waiting.records + waiting.used + sizeof(struct record_header)
+		               : NULL;
 	size_t end = current.extent ? sizeof(*current.extent) + current.extent->used + span : 0;
 	bool has_room = true;
 	if (!current.extent || end > current.extent->extent.size)
@@ -78,6 +90,10 @@ static void *record_begin(size_t payload_size)
 static void record_end(enum record_type type, void *payload, size_t size)
 {
 	size_t span = record_finish((struct record_header *)payload - 1, type, size);
+	if (!own_image.header) {
+		waiting.used += span;
+		return;
+	}
 	/* Without the release, a reader could see the new length before the record. */
 	atomic_fetch_add_explicit(&current.extent->used, span, memory_order_release);
 }
@@ -119,8 +135,8 @@ static void describe_process(struct process_record *record, const char *parent)
 	        .pid = own_image.pid,
 	        .parent_pid = system_call(SYS_getppid),
 	        .rank = job_identify(environment_get).rank,
-	        .first_id = next_id,
-	        .first_module = next_module,
+	        .first_id = waiting.first_id,
+	        .first_module = waiting.first_module,
 	        .machine = CPU_ELF_MACHINE,
 	        .clock = run.clock,
 	        .settings = run.launch.record->settings,
@@ -130,13 +146,51 @@ static void describe_process(struct process_record *record, const char *parent)
 	text_copy(record->forked_from, ID_BYTES, parent);
 }
 
+static void begin_numbering(void)
+{
+	if (waiting.records)
+		return;
+	waiting.first_id = next_id = next_id ?: EVENT_FIRST_ID;
+	waiting.first_module = next_module = next_module ?: 1;
+}
+
+bool catalog_put_off(void)
+{
+	begin_numbering();
+	waiting.records = waiting.records ?: memory_map(-1, 0, WAITING_BYTES);
+	return waiting.records != NULL;
+}
+
+static void need_newest_version(void)
+{
+	if (own_image.header)
+		own_image.header->version = FORMAT_NEWEST_VERSION;
+	else
+		waiting.need_newest = true;
+}
+
+static bool store_waiting(void)
+{
+	if (waiting.need_newest)
+		need_newest_version();
+	for (size_t at = 0; at < waiting.used;) {
+		const struct record_header *header = (const void *)(waiting.records + at);
+		if (!add_record(header->type, header + 1, header->size, NULL, NULL))
+			return false;
+		at += record_span(header->size);
+	}
+	char *records = waiting.records;
+	waiting = (__typeof__(waiting)){0};
+	memory_unmap(records, WAITING_BYTES);
+	return true;
+}
+
 bool catalog_create(const char *parent)
 {
 	/* The parent's extent stays mapped: its size could be read only while the parent grows it.
 	 */
 	current.extent = NULL;
-	next_id = next_id ?: EVENT_FIRST_ID;
-	next_module = next_module ?: 1;
+	begin_numbering();
 	char *command = memory_map(-1, 0, MAX_COMMAND_BYTES);
 	if (!command)
 		return false;
@@ -157,7 +211,7 @@ bool catalog_create(const char *parent)
 		record_end(RECORD_PROCESS, record, size);
 	}
 	memory_unmap(command, MAX_COMMAND_BYTES);
-	return record != NULL;
+	return record && store_waiting();
 }
 
 uint32_t catalog_add_module(const struct module_record *module, const char *path, const char *key)
@@ -206,7 +260,7 @@ uint32_t catalog_add_library_function(struct import import, const struct module 
 	uint32_t id =
 	        add_numbered(RECORD_LIBRARY_FUNCTION, &record, sizeof(record), import.name, "");
 	if (id)
-		own_image.header->version = FORMAT_NEWEST_VERSION;
+		need_newest_version();
 	return id;
 }
 
@@ -215,7 +269,7 @@ bool catalog_add_recipe(uint32_t function, const struct recipe *recipe)
 	uint64_t *payload = record_begin(sizeof(*payload) + recipe->size);
 	if (!payload)
 		return false;
-	own_image.header->version = FORMAT_NEWEST_VERSION;
+	need_newest_version();
 	*payload = function;
 	memcpy(payload + 1, recipe, recipe->size);
 	record_end(RECORD_RECIPE, payload, sizeof(*payload) + recipe->size);

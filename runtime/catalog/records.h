@@ -7,6 +7,8 @@
 
 /* `parent` is the id of the image that this one was forked from, or empty. Sets errno. */
 bool catalog_create(const char *parent);
+/* While the image is put off: keeps records in memory, until catalog_create() stores them. */
+bool catalog_put_off(void);
 
 uint32_t catalog_add_module(const struct module_record *module, const char *path, const char *key);
 uint32_t catalog_add_address(enum record_type type, const void *address,

@@ -283,16 +283,22 @@ static bool disk_is_low(const char *stem)
 	return disk.f_bavail * disk.f_bsize < (64 << 20) && disk.f_bavail < disk.f_blocks / 20;
 }
 
-static void check_size(struct launch_page *page, const char *stem, uint64_t before, size_t bytes)
+uint64_t launch_counted_bytes(const struct launch_page *page)
 {
 	enum {
-		DISK_CHECK_BYTES = 1 << 20,
 		/* One thread's image, so that a small limit is not spent before the first chunk. */
 		SPARED_IMAGE_BYTES = 3 << 19,
 	};
 	uint64_t images = page->image_bytes;
-	images = images > SPARED_IMAGE_BYTES ? images - SPARED_IMAGE_BYTES : 0;
-	if (page->stored_bytes + images >= page->max_bytes)
+	return page->stored_bytes + (images > SPARED_IMAGE_BYTES ? images - SPARED_IMAGE_BYTES : 0);
+}
+
+static void check_size(struct launch_page *page, const char *stem, uint64_t before, size_t bytes)
+{
+	enum {
+		DISK_CHECK_BYTES = 1 << 20
+	};
+	if (launch_counted_bytes(page) >= page->max_bytes)
 		page->stopped = LAUNCH_AT_MAX_SIZE;
 	else if (before / DISK_CHECK_BYTES != (before + bytes) / DISK_CHECK_BYTES &&
 	         disk_is_low(stem))
@@ -323,7 +329,7 @@ void launch_forget_image_bytes(struct launch_page *page, size_t bytes)
 void launch_go_on_if_room(struct launch_page *page, const char *stem, uint64_t low_water_bytes)
 {
 	enum launch_stop cause = page->stopped;
-	if (!cause || page->stored_bytes > low_water_bytes || disk_is_low(stem))
+	if (!cause || launch_counted_bytes(page) > low_water_bytes || disk_is_low(stem))
 		return;
 	page->past_stops |= cause;
 	page->resumes++;

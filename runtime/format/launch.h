@@ -53,7 +53,7 @@ struct launch_page {
 	_Atomic uint32_t was_paused;
 	_Atomic uint32_t resumes;     /* So that a collector can tell that it missed one. */
 	_Atomic uint32_t past_stops;  /* Each launch_stop that it has gone on from. */
-	_Atomic uint64_t image_bytes; /* Of the images that are not sealed. */
+	_Atomic uint64_t image_bytes; /* Sealing and a summary take from it. */
 
 	_Alignas(64) char ring_directory[1024];
 
@@ -116,5 +116,15 @@ void launch_count_bytes(struct launch_page *page, const char *stem, size_t bytes
 /* The same for the disk blocks of an image, and for those that sealing it has freed. */
 void launch_count_image_bytes(struct launch_page *page, const char *stem, size_t bytes);
 void launch_forget_image_bytes(struct launch_page *page, size_t bytes);
-/* For whoever has deleted events. */
+/* What counts towards the limit. */
+uint64_t launch_counted_bytes(const struct launch_page *page);
+/* For whoever has deleted events or images. */
 void launch_go_on_if_room(struct launch_page *page, const char *stem, uint64_t low_water_bytes);
+
+/* What an image of that size counts once its process has ended. A short process takes little but
+ * whole disk blocks, the last of its chunk file among them. */
+static inline uint64_t ended_image_room(uint64_t bytes)
+{
+	const uint64_t block = 4096;
+	return (bytes + block - 1) / block * block + block;
+}

@@ -96,8 +96,9 @@ static bool replace_image(const struct drain *drain, const void *content, size_t
 		return false;
 	if (linked)
 		file_remove(local.text);
-	if (drain->launch && is_known && (size_t)old.st_blocks * S_BLKSIZE > size)
-		launch_forget_image_bytes(drain->launch, old.st_blocks * S_BLKSIZE - size);
+	uint64_t room = ended_image_room(size);
+	if (drain->launch && is_known && (size_t)old.st_blocks * S_BLKSIZE > room)
+		launch_forget_image_bytes(drain->launch, old.st_blocks * S_BLKSIZE - room);
 	return true;
 }
 

@@ -47,5 +47,6 @@ void *permanent_memory(size_t size);
 /* Upcalls, which start/ defines, since a probe may run before any constructor. */
 
 /* Opens the gate if this copy of the runtime is to record, and returns whether it is open.
+ * Makes an image that was put off, if there is room.
  * Safe however early: until libc is ready the stage stays STAGE_NEW. Signal-safe. */
 bool on_gate_needed(void);

@@ -19,11 +19,9 @@ static size_t whole_pages(size_t bytes)
 	return (bytes + run.page_bytes - 1) / run.page_bytes * run.page_bytes;
 }
 
-/* While a collector sums up and deletes, the limit is on the events that wait for it. */
 static void count_bytes(size_t bytes)
 {
-	if (!own_image.may_be_folded)
-		launch_count_image_bytes(run.launch.page, own_image.stem.text, bytes);
+	launch_count_image_bytes(run.launch.page, own_image.stem.text, bytes);
 }
 
 struct extent *image_map_extent(enum extent_kind kind, size_t size, size_t backed, uint64_t *offset)
@@ -85,7 +83,7 @@ static struct image_header *map_new_file(void)
 	if (fd < 0)
 		return NULL;
 	hold_life_lock();
-	/* Children inherit this one with the header's mapping: see awaits_children(). */
+	/* Children inherit this one with the header's mapping: see image_awaits_children(). */
 	if (run.flags & SETTING_SUMMARY)
 		kernel_call(SYS_flock, fd, LOCK_SH | LOCK_NB);
 	return file_reserve(fd, 0, run.page_bytes) ? memory_map(fd, 0, run.page_bytes) : NULL;
@@ -97,10 +95,24 @@ static void let_go_of_parent(void)
 	own_image.parent_header = NULL;
 }
 
+/* The parent's lock goes only once the collector can see whose child this is. */
+static void hold_on_to_parent(void)
+{
+	own_image.parent_header = own_image.header ?: own_image.parent_header;
+	own_image.header = own_image.life_lock = NULL;
+}
+
 void image_forget(void)
 {
-	memory_unmap(own_image.header, run.page_bytes);
-	own_image.header = own_image.life_lock = NULL;
+	hold_on_to_parent();
+	let_go_of_parent();
+	own_image.is_put_off = false;
+}
+
+void image_put_off(void)
+{
+	hold_on_to_parent();
+	own_image.is_put_off = true;
 }
 
 bool image_create(void)
@@ -108,9 +120,7 @@ bool image_create(void)
 	uint64_t nonce = nonce_make();
 	id_make(own_image.id, nonce);
 	path_set(&own_image.stem, run.profile.text, "/", own_image.id, NULL);
-	/* The parent's lock goes only once the collector can see whose child this is. */
-	own_image.parent_header = own_image.header;
-	own_image.header = own_image.life_lock = NULL;
+	hold_on_to_parent();
 	own_image.start = clock_pair_read(run.clock);
 	if (!ring_dir_choose(&own_image.file)) {
 		let_go_of_parent();

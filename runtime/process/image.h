@@ -8,9 +8,9 @@ struct own_image {
 	struct image_header *header; /* NULL when the file could not be made. */
 	uint32_t epoch;              /* Rises in each child. */
 	int pid;
-	bool may_be_folded;  /* It began under --summary, while the collector ran. */
-	void *life_lock;     /* The mapping that shows it alive. A child lacks it. */
-	void *parent_header; /* Only while a child's image is being made. */
+	_Atomic bool is_put_off; /* It began while the launch was stopped, and awaits room. */
+	void *life_lock;         /* The mapping that shows it alive. A child lacks it. */
+	void *parent_header;     /* Only until a child's image is made. */
 	char id[ID_BYTES];
 	struct path stem, file;
 	struct clock_pair start;
@@ -26,6 +26,8 @@ void image_publish(void);
 void image_abandon(void);
 /* Leaves the process without one, not even its parent's. */
 void image_forget(void);
+/* The same for now: `id` stays that of the nearest ancestor with an image, which stays on disk. */
+void image_put_off(void);
 
 /* With the lock held. Maps an extent at the file's end, of which the first `backed` bytes may be
  * written. Fill in its header, then add it, before the lock is released. */

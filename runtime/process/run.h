@@ -22,3 +22,9 @@ static inline uint64_t run_ticks(void)
 {
 	return clock_ticks(run.clock);
 }
+
+/* Whether a collector is there to make room after a stop. For the shelter. */
+static inline bool run_may_go_on(void)
+{
+	return run.flags & SETTING_SUMMARY && launch_has_collector(&run.launch, run.profile.text);
+}

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "process/image.h"
 #include "process/run.h"
 #include "system/kernel.h"
 #include "system/libc.h"
@@ -67,13 +66,16 @@ void warn_fault(const char *what, int cause)
 
 void warn_stopped(void)
 {
+	/* Spares each later process the question to the kernel. */
+	if (run.launch.page->warned)
+		return;
 	bool is_disk_low = run.launch.page->stopped == LAUNCH_DISK_LOW;
 	print_first(is_disk_low ? "the disk is nearly full" : "reached --max-size", "",
 	            !(run.flags & SETTING_SUMMARY)
 	                    ? "recording stops here (`instprof record --summary` needs little room)"
-	            : !own_image.may_be_folded ? "recording stops here"
-	            : is_disk_low              ? "calls are lost until there is room"
-	                                       : "calls are lost until the summary has caught up");
+	            : !run_may_go_on() ? "recording stops here"
+	            : is_disk_low      ? "calls are lost until there is room"
+	                               : "calls are lost until the summary has caught up");
 }
 
 void warn_option(const char *word, const char *problem, unsigned line)

@@ -163,6 +163,20 @@ static bool begin_image(void)
 	return true;
 }
 
+/* While the launch is stopped a new process takes no room, or forks alone could fill the disk. */
+static void seek_image(void)
+{
+	if (!run.launch.page->stopped) {
+		if (!begin_image())
+			warn_fault("cannot add this process", errno);
+		own_image.is_put_off = false;
+	} else if (run_may_go_on() && catalog_put_off()) {
+		image_put_off();
+	} else {
+		image_forget();
+	}
+}
+
 static void open_gate(void *unused)
 {
 	(void)unused;
@@ -175,16 +189,14 @@ static void open_gate(void *unused)
 		own_image.epoch++;
 		recorders_after_fork();
 		arenas_set_open(true);
-		own_image.may_be_folded = run.flags & SETTING_SUMMARY &&
-		                          launch_has_collector(&run.launch, run.profile.text);
-		if (run.launch.page->stopped && !own_image.may_be_folded)
-			image_forget();
-		else if ((!forked || own_image.header) && !begin_image())
-			warn_fault("cannot add this process", errno);
+		if (!forked || own_image.header || own_image.is_put_off)
+			seek_image();
 		if (!forked)
 			steps_add_own_code(linkage_code_start(), linkage_code_end());
 		standing.stage = STAGE_RECORDING;
 		gate.launch = run.launch.page;
+	} else if (own_image.is_put_off) {
+		seek_image();
 	}
 	process_unlock();
 	modules_prepare_running();

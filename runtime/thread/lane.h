@@ -5,6 +5,7 @@
 struct lane_writer {
 	struct lane *lane; /* NULL when none could be had. */
 	bool broken;       /* The lane can take no more. */
+	bool awaits_image; /* It has no lane since the image is put off. */
 	uint32_t lost_since_retry;
 	uint64_t lane_offset, backed_bytes;
 	uint64_t chunk_end; /* In words from the lane's start. */

@@ -70,7 +70,8 @@ static void begin_in_lane(void)
 	thread.serial = ++next_thread;
 	self.idle = true;
 	recorder->vfork.active = false;
-	if (recorder->writer.lane || lane_create())
+	recorder->writer.awaits_image = own_image.is_put_off;
+	if (recorder->writer.lane || (!recorder->writer.awaits_image && lane_create()))
 		lane_begin_thread(&thread);
 	else
 		recorder->thread = thread;
@@ -142,7 +143,11 @@ bool thread_catch_up(void)
 	if (self.whereabouts != IN_PROGRAM)
 		return self.whereabouts == IN_CALIBRATION;
 	const struct recorder *recorder = self.recorder;
-	if (!recorder || recorder->epoch != own_image.epoch || self.idle != should_be_idle() ||
+	/* A child of vfork would make the image and the lane in its own name. */
+	bool has_room = recorder && recorder->writer.awaits_image && !recorder->vfork.active &&
+	                !run.launch.page->stopped && on_gate_needed();
+	if (!recorder || has_room || recorder->epoch != own_image.epoch ||
+	    self.idle != should_be_idle() ||
 	    recorder->writer.lost_since_retry >= LOST_CALLS_BETWEEN_RETRIES)
 		sheltered(catch_up, NULL);
 	if (self.recorder && self.recorder->vfork.active &&

@@ -50,12 +50,21 @@ def start_recording(box, *words):
         yield run
 
 
-def go_on_without_collector(run):
+@contextlib.contextmanager
+def without_collector(run):
+    """Lets the program run to its next line first."""
     run.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, run.pid, os.WSTOPPED)
     run.stdin.write("\n")
     run.stdin.flush()
     assert run.stdout.readline() == "ready\n"
+    yield
     run.send_signal(signal.SIGCONT)
+
+
+def go_on_without_collector(run):
+    with without_collector(run):
+        pass
 
 
 def test_the_size_limit_covers_the_images_of_many_processes(box):
@@ -142,6 +151,74 @@ def test_a_summary_goes_on_after_a_burst(box):
     report = box.report("profile")
     assert report.calls("late") == 1000 and not report["complete"]
     assert 10000000 <= report.calls("leaf") + report["lost_calls"] <= 10000010
+
+
+@pytest.mark.parametrize("flags", [[], ["--lean", "--keep", "200K"]], ids=["all", "lean"])
+def test_forks_keep_to_the_limit_while_the_collector_is_stopped(box, flags):
+    """Three processes begin at the limit: a child, its child, and a program that it executes."""
+    program = box.compile(PRELUDE + """
+        void met_at_limit(void) {}
+        void *outlast(void *gate) { met_at_limit(); write(9, "", 1); read((long)gate, &gate, 1);
+                                    TIMES(100) late(), met_at_limit(); return NULL; }
+        int main(int argc, char **argv)
+        {
+            if (argc > 1)
+                return !!outlast((void *)8);
+            int ready[2], gate[2];
+            pipe(ready), pipe(gate), dup2(ready[1], 9), dup2(gate[0], 8);
+            await_line();
+            TIMES(400) { if (!fork()) work((void *)10), _exit(0); wait(NULL); }
+            if (!fork()) {
+                close(gate[1]), met_at_limit();
+                if (!fork())
+                    execl(argv[0], argv[0], "again", NULL);
+                team(fork() ? 2 : 1, outlast, 8);
+                while (wait(NULL) > 0) continue;
+                _exit(0);
+            }
+            TIMES(4) read(ready[0], &argc, 1);
+            await_line();
+            close(gate[1]), wait(NULL);
+        }""", "-pthread", "-w")
+    profile = box.path / "profile"
+    with start_recording(box, "--summary", "--max-size", "2M", *flags, program) as run:
+        with without_collector(run):
+            assert disk_bytes(profile, "*.image") < 4 << 20
+        wait_until(lambda: not is_stopped(profile))
+        _, err = run.communicate("\n")
+    report = box.report(profile)
+    assert "calls are lost until the summary has caught up" in err
+    assert "max-size" in report.warning_codes() and "damaged" not in report.warning_codes()
+    assert report.edge("outlast", "late") == report.edge("outlast", "met_at_limit") == 400
+    calls = 400 * 11 + 4 * 202 + 7  # With two of main, two of team and two of await_line.
+    assert report["totals"]["calls"] + report["lost_calls"] == calls
+
+
+def test_the_rings_of_living_threads_do_not_end_a_summary(box):
+    program = box.compile(PRELUDE + """
+        pthread_barrier_t all;
+        void *hold(void *calls) { work(calls); pthread_barrier_wait(&all); return NULL; }
+        int main(void)
+        {
+            await_line();
+            pthread_barrier_init(&all, NULL, 8), team(8, hold, 50000);
+            await_line();
+            late();
+        }""", "-pthread")
+    with start_recording(box, "--summary", "--max-size", "1M", program) as run:
+        go_on_without_collector(run)
+        wait_until(lambda: not is_stopped(box.path / "profile"))
+        run.communicate("\n")
+    report = box.report("profile")
+    assert report["lost_calls"] and report.calls("late") == 1
+
+
+def test_kept_events_count_with_their_images(box):
+    program = box.compile(PRELUDE + """
+        int main(void) { TIMES(300) { if (!fork()) work((void *)10), _exit(0); wait(NULL); } }""")
+    profile = box.record(program, flags=["--summary", "--keep", "200K"])
+    assert box.report(profile).calls("leaf") == 3000
+    assert 0 < len(list(profile.glob("*.chunks"))) <= 200 // 8
 
 
 def test_a_summary_goes_on_once_the_disk_has_room(box):
