@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "filter/elf_file.h"
+#include "message.h"
 #include "plan.h"
 #include "util/cleanup.h"
 #include "util/install_paths.h"
@@ -126,6 +128,33 @@ static bool add_to_shared_object(struct plan *plan, struct error *err)
 	return true;
 }
 
+/* Interposed functions that came after glibc 2.28, by the release that brought them. */
+static const struct {
+	unsigned minor;
+	const char *pattern;
+} newer_functions[] = {{34, "execveat"}, {39, "pidfd_spawn*"}};
+
+static bool libc_lacks(unsigned glibc_minor, const char *function)
+{
+	for (size_t i = 0; i < COUNT_OF(newer_functions); i++) {
+		if (matches_any(function, LIST(newer_functions[i].pattern)))
+			return glibc_minor < newer_functions[i].minor;
+	}
+	return false;
+}
+
+static bool add_newer_interposers(struct plan *plan, struct error *err)
+{
+	unsigned minor = facts_glibc_minor(&plan->facts);
+	for (size_t i = 0; i < COUNT_OF(newer_functions) && newer_functions[i].minor <= minor;
+	     i++) {
+		const char *name = xasprintf("instprof-glibc-2.%u.o", newer_functions[i].minor);
+		if (!add_file(plan, runtime_file(plan, name), err))
+			return false;
+	}
+	return true;
+}
+
 static bool add_to_static_executable(struct plan *plan, struct error *err)
 {
 	const char *path = runtime_file(plan, "wrapped.txt");
@@ -135,8 +164,9 @@ static bool add_to_static_executable(struct plan *plan, struct error *err)
 	struct words lines = words_split_at(text, '\n');
 	struct words flags = {0};
 	words_add(&flags, "-Wl");
+	unsigned minor = facts_glibc_minor(&plan->facts);
 	for (size_t i = 0; i < lines.count; i++) {
-		if (lines.items[i][0] != '#')
+		if (lines.items[i][0] != '#' && !libc_lacks(minor, lines.items[i]))
 			words_add(&flags, lines.items[i]);
 	}
 	words_add(&plan->before, words_join(&flags, ",--wrap="));
@@ -161,7 +191,8 @@ static bool add_to_dynamic_executable(struct plan *plan, struct error *err)
 	/* A linker with a sysroot looks only under it for what a probed library needs. */
 	add_linker_argument(&plan->after, xasprintf("-rpath-link=%s", shared_runtime_dir(plan)));
 	link_add(plan, "--export-dynamic-symbol=instprof_*");
-	return add_file(plan, runtime_file(plan, "instprof-embed.o"), err);
+	return add_file(plan, runtime_file(plan, "instprof-embed.o"), err) &&
+	       add_newer_interposers(plan, err);
 }
 
 bool link_add_runtime(struct plan *plan, struct error *err)
@@ -178,4 +209,45 @@ bool link_add_runtime(struct plan *plan, struct error *err)
 		return true;
 	return request->is_static ? add_to_static_executable(plan, err)
 	                          : add_to_dynamic_executable(plan, err);
+}
+
+static bool asks_for_ibt(const struct request *request)
+{
+	bool asks = request_has(request, LIST("-fhardened"));
+	for (size_t i = 0; i < request->arguments.count; i++) {
+		const char *value = after_prefix(request->arguments.items[i], "-fcf-protection");
+		if (value)
+			asks = matches_any(value, LIST("", "=full", "=branch"));
+	}
+	return asks;
+}
+
+static bool has_ibt_mark(const struct elf_file *file)
+{
+	struct elf_note note;
+	for (struct elf_note_cursor cursor = {0}; elf_file_next_note(file, &cursor, &note);) {
+		struct {
+			uint32_t type, size, bits;
+		} property;
+		for (size_t at = 0;
+		     note.type == NT_GNU_PROPERTY_TYPE_0 && at + sizeof(property) <= note.size;
+		     at += 8 + (property.size + 7ULL) / 8 * 8) {
+			memcpy(&property, note.content + at, sizeof(property));
+			if (property.type == GNU_PROPERTY_X86_FEATURE_1_AND)
+				return property.bits & GNU_PROPERTY_X86_FEATURE_1_IBT;
+		}
+	}
+	return false;
+}
+
+void link_warn_of_lost_mark(const struct plan *plan)
+{
+	CLEANUP(elf_file_unmap) struct elf_file runtime = {0};
+	if (plan->facts.machine == EM_X86_64 && plan->request.product != PRODUCT_RELOCATABLE &&
+	    asks_for_ibt(&plan->request) &&
+	    elf_file_map(&runtime, runtime_file(plan, "instprof-embed.o")) &&
+	    !has_ibt_mark(&runtime))
+		message_warning(
+		        "the program will lack the IBT mark of -fcf-protection; to keep it, build "
+		        "instprof with a libzstd.a that has the mark");
 }

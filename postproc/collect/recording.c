@@ -93,7 +93,7 @@ static bool read_options(const struct recording_request *request, struct run_opt
 		return fail_hint(err, "build the program with instprof-cc or instprof-c++");
 	}
 #endif
-	/* The limit is on the events that await the summary. */
+	/* The limit is on what awaits the summary. */
 	if (__builtin_add_overflow(settings->max_bytes, settings->keep_bytes, &settings->max_bytes))
 		settings->max_bytes = UINT64_MAX;
 
@@ -262,8 +262,8 @@ bool recording_start(const struct recording_request *request, struct recording *
 	if (recording->sampler)
 		sampler_start(recording->sampler, recording->namer);
 	if (launch->record->settings.flags & SETTING_SUMMARY)
-		recording->summarizer =
-		        summarizer_start(recording->directory, launch, recording->namer);
+		recording->summarizer = summarizer_start(recording->directory, launch,
+		                                         recording->namer, !request->streams);
 	*out = recording;
 	return true;
 }

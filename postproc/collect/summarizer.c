@@ -2,6 +2,7 @@
 #include "collect/summarizer.h"
 
 #include "analysis/analysis.h"
+#include "collect/ended_images.h"
 #include "collect/fault_guard.h"
 #include "collect/folded_files.h"
 #include "collect/profile_lock.h"
@@ -10,6 +11,7 @@
 #include "model/reader.h"
 #include "symbols/symbolizer.h"
 #include "system/clock.h"
+#include "text/terminal.h"
 #include "util/cleanup.h"
 #include "util/memory.h"
 
@@ -33,14 +35,17 @@ struct summarizer {
 	struct namer *namer;
 	struct symbolizer *symbolizer; /* Outlasts the readers. */
 	struct settings settings;
-	uint64_t freed_bytes;  /* Not yet taken off the launch's count. */
-	uint64_t stored_bytes; /* That count. */
+	uint64_t freed_bytes;              /* Not yet taken off the launch's count. */
+	uint64_t stored_bytes;             /* That count. */
+	uint64_t counted_bytes;            /* The same with the images. */
+	uint64_t image_bytes, ended_bytes; /* Their count before a look at the disk, and by it. */
 	struct worker worker;
 	struct profile_reader *reader;
 	struct analysis *analysis; /* Of locks and heap. It goes with the reader. */
 	struct stat summary; /* The file that the reader started from or saved; zero for none. */
 	bool shared;         /* Another collector saves it too. */
 	bool unsaved;
+	bool tells_failure;                /* Until it has told of one. */
 	size_t finished, finished_at_save; /* As in profile_poll. */
 	uint64_t save_every_ns, next_save_ns;
 	uint64_t rested_ns; /* Saving before this would take too much of our time. */
@@ -101,9 +106,37 @@ static void update_stored_bytes(void *context)
 		summarizer->stored_bytes = stored > freed ? stored - freed : 0;
 	while (freed && !atomic_compare_exchange_weak(count, &stored, summarizer->stored_bytes));
 	summarizer->freed_bytes = 0;
+	summarizer->counted_bytes = launch_counted_bytes(summarizer->launch->page);
 	uint64_t kept = summarizer->settings.keep_bytes;
+	struct path stem;
 	launch_go_on_if_room(summarizer->launch->page,
+	                     path_set(&stem, summarizer->profile, "/", NULL),
 	                     kept + (summarizer->settings.max_bytes - kept) / 2);
+}
+
+static void read_image_bytes(void *context)
+{
+	struct summarizer *summarizer = context;
+	summarizer->image_bytes = summarizer->launch->page->image_bytes;
+}
+
+/* Keeps what processes have added since read_image_bytes(). */
+static void correct_image_bytes(void *context)
+{
+	struct summarizer *summarizer = context;
+	struct launch_page *page = summarizer->launch->page;
+	if (summarizer->ended_bytes > summarizer->image_bytes)
+		page->image_bytes += summarizer->ended_bytes - summarizer->image_bytes;
+	else
+		launch_forget_image_bytes(page, summarizer->image_bytes - summarizer->ended_bytes);
+}
+
+/* From the disk, so that no error adds up over millions of processes. */
+static void recount_images(struct summarizer *summarizer)
+{
+	run_guarded(read_image_bytes, summarizer);
+	summarizer->ended_bytes = ended_images_bytes(summarizer->profile, summarizer->launch->id);
+	run_guarded(correct_image_bytes, summarizer);
 }
 
 static bool save(struct summarizer *summarizer, bool last, struct error *err)
@@ -125,6 +158,7 @@ static bool save(struct summarizer *summarizer, bool last, struct error *err)
 	summarizer->freed_bytes +=
 	        drop_summarized_events(summarizer->profile, summarizer->launch->id,
 	                               summarizer->settings.keep_bytes, summarizer->reader, last);
+	recount_images(summarizer);
 	run_guarded(update_stored_bytes, summarizer);
 	/* Every table of a reader is indexed by process, so only a new one is rid of them. */
 	if (folded)
@@ -132,7 +166,16 @@ static bool save(struct summarizer *summarizer, bool last, struct error *err)
 	return true;
 }
 
-/* A failure here is met again, and reported, in summarizer_finish(). */
+/* A service may run for weeks before summarizer_finish() meets the failure again. */
+static void tell_failure(struct summarizer *summarizer, const struct error *err)
+{
+	if (summarizer->tells_failure)
+		print_warning(
+		        "%s; events are kept, up to --max-size, until the summary can be saved",
+		        err->message);
+	summarizer->tells_failure = false;
+}
+
 static uint64_t make_round(void *context)
 {
 	struct summarizer *summarizer = context;
@@ -140,20 +183,27 @@ static uint64_t make_round(void *context)
 	/* A small --max-size is kept to by saving early. */
 	run_guarded(update_stored_bytes, summarizer);
 	uint64_t kept = summarizer->settings.keep_bytes;
-	bool due = start >= summarizer->next_save_ns ||
-	           summarizer->stored_bytes > kept + (summarizer->settings.max_bytes - kept) / 4;
+	uint64_t plenty = kept + (summarizer->settings.max_bytes - kept) / 4;
+	/* A save may free no image, so those wait for the rest between saves. */
+	bool due = start >= summarizer->next_save_ns || summarizer->stored_bytes > plenty ||
+	           (summarizer->counted_bytes > plenty && start >= summarizer->rested_ns);
 	/* What we replayed between saves would be thrown away at the other collector's next. */
 	if (summarizer->shared && !due)
 		return POLL_EVERY_NS;
 	CLEANUP(fd_cleanup) int lock = profile_lock(summarizer->profile, LOCK_SUMMARY, 0);
-	struct error ignored = {0};
-	struct profile_poll poll;
-	if (lock < 0 || !replay(summarizer, summarizer->save_every_ns / 2, &poll, &ignored))
+	if (lock < 0)
 		return POLL_EVERY_NS;
+	struct error err = {0};
+	struct profile_poll poll;
+	if (!replay(summarizer, summarizer->save_every_ns / 2, &poll, &err)) {
+		tell_failure(summarizer, &err);
+		return POLL_EVERY_NS;
+	}
 	if (due || (start >= summarizer->rested_ns &&
 	            poll.finished >= summarizer->finished_at_save + PROCESSES_PER_SAVE)) {
 		uint64_t before = clock_ns(CLOCK_MONOTONIC);
-		save(summarizer, false, &ignored);
+		if (!save(summarizer, false, &err))
+			tell_failure(summarizer, &err);
 		uint64_t after = clock_ns(CLOCK_MONOTONIC);
 		if (summarizer->save_every_ns < SAVE_EVERY_NS)
 			summarizer->save_every_ns *= 2;
@@ -164,13 +214,14 @@ static uint64_t make_round(void *context)
 }
 
 struct summarizer *summarizer_start(const char *profile, const struct launch *launch,
-                                    struct namer *namer)
+                                    struct namer *namer, bool may_print)
 {
 	struct summarizer *summarizer = xcalloc(1, sizeof(*summarizer));
 	*summarizer = (struct summarizer){
 	        .profile = profile,
 	        .launch = launch,
 	        .namer = namer,
+	        .tells_failure = may_print,
 	        .symbolizer = symbolizer_open(profile),
 	        .settings = launch->record->settings,
 	        .save_every_ns = FIRST_SAVE_NS,

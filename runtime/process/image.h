@@ -8,13 +8,14 @@ struct own_image {
 	struct image_header *header; /* NULL when the file could not be made. */
 	uint32_t epoch;              /* Rises in each child. */
 	int pid;
-	bool may_be_folded;  /* It began under --summary, while the collector ran. */
-	void *life_lock;     /* The mapping that shows it alive. A child lacks it. */
-	void *parent_header; /* Only while a child's image is being made. */
+	_Atomic bool is_put_off; /* It began while the launch was stopped, and awaits room. */
+	void *life_lock;         /* The mapping that shows it alive. A child lacks it. */
+	void *parent_header;     /* Only until a child's image is made. */
 	char id[ID_BYTES];
 	struct path stem, file;
 	struct clock_pair start;
-	_Atomic uint64_t ticks_per_ns; /* Times 2^32. */
+	/* Both times 2^32. Not in the header, which a process that began at a stop lacks. */
+	_Atomic uint64_t ticks_per_ns, ns_per_tick;
 };
 
 extern struct own_image own_image HIDDEN;
@@ -25,6 +26,8 @@ void image_publish(void);
 void image_abandon(void);
 /* Leaves the process without one, not even its parent's. */
 void image_forget(void);
+/* The same for now: `id` stays that of the nearest ancestor with an image, which stays on disk. */
+void image_put_off(void);
 
 /* With the lock held. Maps an extent at the file's end, of which the first `backed` bytes may be
  * written. Fill in its header, then add it, before the lock is released. */
@@ -43,7 +46,7 @@ void image_refine_clock(struct clock_pair now);
 
 static inline uint64_t ticks_to_ns(uint64_t ticks)
 {
-	uint64_t scale = atomic_load_explicit(&own_image.header->tick_scale, memory_order_relaxed);
+	uint64_t scale = atomic_load_explicit(&own_image.ns_per_tick, memory_order_relaxed);
 	return (unsigned __int128)ticks * scale >> 32;
 }
 

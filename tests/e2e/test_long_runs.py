@@ -1,13 +1,16 @@
 """A recording that is left on stays within its limits, and outlives a burst."""
 
 import contextlib
+import fcntl
+import os
 import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
-from support import wait_until
+from support import need, wait_until
 
 PRELUDE = r"""
 #include <pthread.h>
@@ -33,6 +36,13 @@ def disk_bytes(folder, pattern="*"):
     return sum(file.stat().st_blocks * 512 for file in folder.glob(pattern))
 
 
+def is_stopped(profile):
+    """Reads gap_ticks of struct launch_page, which is zero while nothing is recorded."""
+    launch, = profile.glob("*.launch")
+    with launch.open("rb") as page:
+        return not any(page.read(24)[16:])
+
+
 @contextlib.contextmanager
 def start_recording(box, *words):
     with box.start("instprof", "record", "-o", "profile", *words, stdin=subprocess.PIPE) as run:
@@ -40,12 +50,21 @@ def start_recording(box, *words):
         yield run
 
 
-def go_on_without_collector(run):
+@contextlib.contextmanager
+def without_collector(run):
+    """Lets the program run to its next line first."""
     run.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, run.pid, os.WSTOPPED)
     run.stdin.write("\n")
     run.stdin.flush()
     assert run.stdout.readline() == "ready\n"
+    yield
     run.send_signal(signal.SIGCONT)
+
+
+def go_on_without_collector(run):
+    with without_collector(run):
+        pass
 
 
 def test_the_size_limit_covers_the_images_of_many_processes(box):
@@ -55,6 +74,26 @@ def test_the_size_limit_covers_the_images_of_many_processes(box):
     report = box.report(profile)
     assert disk_bytes(profile) < 3 << 20
     assert 300000 <= report.calls("leaf") + report["lost_calls"] <= 300400
+
+
+def test_a_child_that_is_preempted_as_it_begins_at_the_limit_runs_on(box):
+    program = box.compile(PRELUDE + """
+        int main(void)
+        {
+            work((void *)1000000);
+            await_line();
+            int status;
+            if (!fork())
+                leaf(), _exit(0);
+            return wait(&status), status != 0;
+        }""")
+    with start_recording(box, "--max-size", "1K", program) as run:
+        launch, = (box.path / "profile").glob("*.launch")
+        with launch.open("r+b") as page:  # With usual_gap_ticks at zero, any stretch is long.
+            page.seek(24)
+            page.write(bytes(8))
+        run.communicate("\n")
+    assert run.returncode == 0
 
 
 def test_the_size_limit_covers_a_daemon_that_outlives_its_summary(box):
@@ -107,12 +146,130 @@ def test_a_summary_goes_on_after_a_burst(box):
         }""")
     with start_recording(box, "--summary", "--max-size", "1M", program) as run:
         go_on_without_collector(run)
-        wait_until(lambda: not list((box.path / "profile").glob("*.chunks")))
-        box.run("sleep", "0.3")
+        wait_until(lambda: not is_stopped(box.path / "profile"))
         run.communicate("\n")
     report = box.report("profile")
     assert report.calls("late") == 1000 and not report["complete"]
     assert 10000000 <= report.calls("leaf") + report["lost_calls"] <= 10000010
+
+
+@pytest.mark.parametrize("flags", [[], ["--lean", "--keep", "200K"]], ids=["all", "lean"])
+def test_forks_keep_to_the_limit_while_the_collector_is_stopped(box, flags):
+    """Three processes begin at the limit: a child, its child, and a program that it executes."""
+    program = box.compile(PRELUDE + """
+        void met_at_limit(void) {}
+        void *outlast(void *gate) { met_at_limit(); write(9, "", 1); read((long)gate, &gate, 1);
+                                    TIMES(100) late(), met_at_limit(); return NULL; }
+        int main(int argc, char **argv)
+        {
+            if (argc > 1)
+                return !!outlast((void *)8);
+            int ready[2], gate[2];
+            pipe(ready), pipe(gate), dup2(ready[1], 9), dup2(gate[0], 8);
+            await_line();
+            TIMES(400) { if (!fork()) work((void *)10), _exit(0); wait(NULL); }
+            if (!fork()) {
+                close(gate[1]), met_at_limit();
+                if (!fork())
+                    execl(argv[0], argv[0], "again", NULL);
+                team(fork() ? 2 : 1, outlast, 8);
+                while (wait(NULL) > 0) continue;
+                _exit(0);
+            }
+            TIMES(4) read(ready[0], &argc, 1);
+            await_line();
+            close(gate[1]), wait(NULL);
+        }""", "-pthread", "-w")
+    profile = box.path / "profile"
+    with start_recording(box, "--summary", "--max-size", "2M", *flags, program) as run:
+        with without_collector(run):
+            assert disk_bytes(profile, "*.image") < 4 << 20
+        wait_until(lambda: not is_stopped(profile))
+        _, err = run.communicate("\n")
+    report = box.report(profile)
+    assert "calls are lost until the summary has caught up" in err
+    assert "max-size" in report.warning_codes() and "damaged" not in report.warning_codes()
+    assert report.edge("outlast", "late") == report.edge("outlast", "met_at_limit") == 400
+    calls = 400 * 11 + 4 * 202 + 7  # With two of main, two of team and two of await_line.
+    assert report["totals"]["calls"] + report["lost_calls"] == calls
+
+
+def test_the_rings_of_living_threads_do_not_end_a_summary(box):
+    program = box.compile(PRELUDE + """
+        pthread_barrier_t all;
+        void *hold(void *calls) { work(calls); pthread_barrier_wait(&all); return NULL; }
+        int main(void)
+        {
+            await_line();
+            pthread_barrier_init(&all, NULL, 8), team(8, hold, 50000);
+            await_line();
+            late();
+        }""", "-pthread")
+    with start_recording(box, "--summary", "--max-size", "1M", program) as run:
+        go_on_without_collector(run)
+        wait_until(lambda: not is_stopped(box.path / "profile"))
+        run.communicate("\n")
+    report = box.report("profile")
+    assert report["lost_calls"] and report.calls("late") == 1
+
+
+def test_kept_events_count_with_their_images(box):
+    program = box.compile(PRELUDE + """
+        int main(void) { TIMES(300) { if (!fork()) work((void *)10), _exit(0); wait(NULL); } }""")
+    profile = box.record(program, flags=["--summary", "--keep", "200K"])
+    assert box.report(profile).calls("leaf") == 3000
+    assert 0 < len(list(profile.glob("*.chunks"))) <= 200 // 8
+
+
+def test_a_summary_goes_on_once_the_disk_has_room(box):
+    need("unshare")
+    program = box.compile(PRELUDE + """
+        int main(void)
+        {
+            system("head -c 195M /dev/zero >disk/filler");
+            await_line();
+            work((void *)3000000);
+            unlink("disk/filler");
+            await_line();
+            TIMES(1000) late();
+        }""")
+    (box.path / "disk").mkdir()
+    mount = "mount -t tmpfs -o size=200m none disk"
+    if box.run("unshare", "-rm", "sh", "-c", mount, status=None).returncode:
+        pytest.skip("cannot mount a small file system")
+    with box.start("unshare", "-rm", "sh", "-c",
+                   f"{mount}; exec instprof record -o disk/p --summary {program}",
+                   stdin=subprocess.PIPE) as run:
+        assert run.stdout.readline() == "ready\n"
+        folder = os.open(f"/proc/{run.pid}/cwd/disk/p", os.O_RDONLY)
+        profile = Path(f"/proc/{os.getpid()}/fd/{folder}")
+        go_on_without_collector(run)
+        wait_until(lambda: not is_stopped(profile))
+        _, err = run.communicate("\n")
+    shutil.copytree(profile, box.path / "saved")
+    os.close(folder)
+    report = box.report("saved")
+    assert "the disk is nearly full; calls are lost until there is room" in err
+    assert {"disk-low", "max-size"} & set(report.warning_codes()) == {"disk-low"}
+    assert report.calls("late") == 1000 and report["lost_calls"]
+
+
+def test_a_summary_that_cannot_be_saved_says_so_at_once(box):
+    program = box.compile(PRELUDE + """
+        int main(void) { await_line(); work((void *)100000); await_line(); }""")
+    obstacle = box.path / "profile/summary"
+    with start_recording(box, "--summary", "--keep", "1G", program) as run:
+        wait_until(obstacle.exists)
+        with open(box.path / "profile/lock", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            obstacle.unlink()
+            obstacle.mkdir()
+        run.stdin.write("\n")
+        run.stdin.flush()
+        assert "until the summary can be saved" in run.stderr.readline()
+        obstacle.rmdir()
+        assert run.communicate("\n")[1] == ""
+    assert box.report("profile").calls("leaf") == 100000
 
 
 def test_every_call_is_recorded_or_lost_as_a_summary_stops_and_goes_on(box):

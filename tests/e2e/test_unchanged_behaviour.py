@@ -88,6 +88,17 @@ def test_a_shell_command_stays_in_the_profile_after_clearenv(box, launcher):
     assert box.report(profile).calls("child") == 2
 
 
+def test_a_program_finds_only_the_functions_that_its_libc_has(box):
+    box.write("prog.c", """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int pidfd_spawn(void) __attribute__((weak));
+        int main(void) { printf("%d %d", !pidfd_spawn, !dlsym(NULL, "pidfd_spawnp")); }""")
+    box.run("gcc", "prog.c", "-ldl", "-o", "plain")
+    box.run("instprof-cc", "prog.c", "-ldl", "-o", "probed")
+    assert box.instprof("record", "./probed").stdout == box.run("./plain").stdout
+
+
 EXTENDED = """
     #include <stdlib.h>
     #pragma weak mallocx
@@ -141,3 +152,8 @@ def test_the_runtime_keeps_a_programs_control_flow_marks(box):
         assert marks(runtime / name) == zstd | {"SHSTK"}
     for name in "libinstprof.so", "libinstprof-heap.so", "libinstprof-locks.so":
         assert "SHSTK" in marks(runtime / name)
+
+    box.write("prog.c", "int main(void) {}")
+    for level in "full", "return":
+        told = box.run("instprof-cc", f"-fcf-protection={level}", "prog.c").stderr
+        assert ("will lack the IBT mark" in told) == (level == "full" and "IBT" not in zstd)
