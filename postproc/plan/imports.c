@@ -25,7 +25,7 @@ static void add_relocations(struct module_code *code, const struct elf_symbols *
 		if (symbol.section == SHN_UNDEF && *symbol.name && symbol.type != STT_OBJECT &&
 		    entry.r_offset - code->base < code->size && !is_probe_symbol(symbol.name) &&
 		    fnmatch(NO_CALLS_OF_THE_PROGRAM, symbol.name, FNM_EXTMATCH) != 0)
-			id_map_intern(&code->imports, entry.r_offset - code->base, index);
+			id_map_intern(&code->foreign_slots, entry.r_offset - code->base, index);
 	}
 }
 

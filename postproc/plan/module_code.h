@@ -75,7 +75,8 @@ struct module_code {
 	uint8_t *flags;             /* By address. */
 	ARRAY(struct piece) pieces; /* By address. */
 	ARRAY(struct instruction) instructions;
-	struct id_map imports; /* Dynamic symbols by slot. Empty unless library calls are wanted. */
+	struct id_map foreign_slots; /* Dynamic symbols by their slot in the GOT. */
+	struct id_map imports; /* The same, borrowed, if library calls are wanted. Else empty. */
 };
 
 #define FOR_EACH_INSTRUCTION(each, code, piece)                                                    \

@@ -207,12 +207,13 @@ static bool make(const char *path, struct plan_wish wish, bool only_header, stru
 	if (!header.refusal && !only_header) {
 		code.flags = xcalloc(code.size = size, 1);
 		analyse(&code);
+		imports_find(&code);
 		if (wish.variant & PLAN_LIBRARY_CALLS)
-			imports_find(&code);
+			code.imports = code.foreign_slots;
 		struct recipe_writer recipes = {.binary = binary, .rules = rules, .draft = &draft};
 		draw_up(&code, &header, &recipes);
 		type_store_clear(&recipes.types);
-		id_map_clear(&code.imports);
+		id_map_clear(&code.foreign_slots);
 	}
 	finish(header, &draft, out);
 	free(code.sections.items);

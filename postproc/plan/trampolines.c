@@ -104,6 +104,15 @@ static void put_copy(struct writer *writer, const struct instruction *instructio
 		aim_at_module(writer, start + instruction->relative_at, instruction->target);
 }
 
+/* In the GOT, of the PLT's entry to which a direct jump goes; or 0. */
+static uint32_t plt_slot_of(const struct writer *writer, const struct instruction *jump)
+{
+	const struct module_code *code = writer->code;
+	bool is_plt = jump->kind != INDIRECT_JUMP && !bytes_at(code, jump->target, &(size_t){0});
+	uint64_t slot = is_plt ? plt_slot(&code->binary->file, code->base + jump->target) : 0;
+	return slot && slot - code->base < code->size ? slot - code->base : 0;
+}
+
 /* An indirect jump with one field changed is a push. Its prefixes mean nothing there. */
 static void put_push_of_target(struct writer *writer, const struct instruction *jump)
 {
@@ -115,12 +124,10 @@ static void put_push_of_target(struct writer *writer, const struct instruction *
 		opcode[1] = (opcode[1] & ~INDIRECT_MASK) | INDIRECT_PUSH;
 		return;
 	}
-	const struct module_code *code = writer->code;
-	bool is_plt = !bytes_at(code, jump->target, &(size_t){0});
-	uint64_t slot = is_plt ? plt_slot(&code->binary->file, code->base + jump->target) : 0;
+	uint32_t slot = plt_slot_of(writer, jump);
 	PUT(writer, OPCODE_INDIRECT, INDIRECT_PUSH | OPERAND_RELATIVE);
-	if (slot - code->base < code->size && slot)
-		put_distance(writer, slot - code->base);
+	if (slot)
+		put_distance(writer, slot);
 	else
 		put_reference(writer, &writer->literals, jump->target);
 }
@@ -146,7 +153,12 @@ static uint8_t condition_of(const struct writer *writer, const struct instructio
 
 static void note_kind(struct writer *writer, enum detour_kind kind)
 {
-	if (writer->kind != DETOUR_ENTRY && kind > writer->kind)
+	static const int needs[] = {[DETOUR_EXIT] = 0,
+	                            [DETOUR_JUMP_OUT] = 1,
+	                            [DETOUR_TAIL_CALL] = 2,
+	                            [DETOUR_OTHER] = 3,
+	                            [DETOUR_ENTRY] = 4};
+	if (needs[kind] > needs[writer->kind])
 		writer->kind = kind;
 }
 
@@ -181,7 +193,9 @@ static void put_library_return(struct writer *writer, const struct window *windo
 
 static void put_tail_call(struct writer *writer, const struct instruction *jump)
 {
-	note_kind(writer, DETOUR_TAIL_CALL);
+	bool jumps_out =
+	        id_map_find(&writer->code->foreign_slots, plt_slot_of(writer, jump)) != ID_NONE;
+	note_kind(writer, jumps_out ? DETOUR_JUMP_OUT : DETOUR_TAIL_CALL);
 	if (jump->kind == BRANCH)
 		PUT(writer, OPCODE_SHORT_BRANCH | (condition_of(writer, jump) ^ 1), 0);
 	uint32_t start = here(writer);

@@ -19,6 +19,11 @@ static inline bool cpu_swap(_Atomic uint64_t *word, uint64_t expected, uint64_t 
 	return swapped;
 }
 
+static inline void *cpu_mirror_address(void)
+{
+	return NULL;
+}
+
 static inline void cpu_increment(uint64_t *word)
 {
 	__atomic_fetch_add(word, 1, __ATOMIC_RELAXED);

@@ -1,15 +1,16 @@
 #include "count/counters.h"
 
+#include "count/mirror.h"
 #include "process/gate.h"
 #include "process/image.h"
 #include "thread/shelter.h"
 
 enum {
-	TABLE_BYTES = 256 << 10,
 	/* A counter that has counted much gets longer grants, of up to this many at once. */
 	MAX_GRANTS = 64,
 	GRANTS_RATIO = 16,
-	SLOTS = (TABLE_BYTES - sizeof(struct counters_extent)) / sizeof(struct counter),
+	SLOTS = (COUNTER_TABLE_BYTES - MIRROR_SLACK_BYTES - sizeof(struct counters_extent)) /
+	        sizeof(struct counter),
 };
 
 /* Slot 0 stays zero, for pairs that have no counter. */
@@ -25,7 +26,7 @@ static void create_table(void *unused)
 	uint64_t offset;
 	process_lock();
 	struct counters_extent *extent = (struct counters_extent *)image_map_extent(
-	        EXTENT_GRANTED_COUNTERS, TABLE_BYTES, TABLE_BYTES, &offset);
+	        EXTENT_GRANTED_COUNTERS, COUNTER_TABLE_BYTES, COUNTER_TABLE_BYTES, &offset);
 	if (extent) {
 		extent->lane = recorder->writer.lane->index;
 		extent->thread_serial = recorder->thread.serial;
@@ -34,7 +35,7 @@ static void create_table(void *unused)
 	}
 	process_unlock();
 	recorder->counting->extent = extent;
-	recorder->counters = extent ? (struct counter *)(extent + 1) : NULL;
+	recorder->counters = recorder->counting->table = extent ? mirror_align(extent) : NULL;
 	recorder->counting->is_impossible = !extent;
 	/* Chunks, and so calibrations, may be few from here on. */
 	lane_note_probe_cost();
@@ -75,7 +76,7 @@ void counters_hand_over(uint32_t thread_serial)
 	recorder->counting->is_impossible = recorder->counting->has_left_first_call = false;
 	if (!recorder->counters)
 		return;
-	struct counter *table = recorder->counters;
+	struct counter *table = recorder->counters = recorder->counting->table;
 	size_t used = last_slot < SLOTS ? last_slot + 1 : SLOTS;
 	for (size_t i = 0; i < used; i++) {
 		struct counts_note note = {table[i].function, table[i].caller,
@@ -88,8 +89,10 @@ void counters_hand_over(uint32_t thread_serial)
 	/* From this store on the notes hold, and not the table. */
 	recorder->counting->extent->thread_serial = 0;
 	for (size_t i = 0; i < used; i++)
-		if (table[i].calls)
-			table[i].calls = 0;
+		if (table[i].function)
+			table[i] = (struct counter){0};
+	recorder->counters = recorder->counting->table = mirror_align(recorder->counting->extent);
+	mirror_inherit();
 	recorder->counting->extent->thread_serial = thread_serial;
 }
 
@@ -100,6 +103,7 @@ bool counting_attach(struct recorder *recorder)
 
 void counting_disown(struct recorder *recorder)
 {
+	mirror_disown(recorder->counting);
 	image_disown((struct extent *)recorder->counting->extent);
 	recorder->counting->extent = NULL;
 	recorder->counters = NULL;

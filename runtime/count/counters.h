@@ -5,13 +5,21 @@
 #include "thread/recorder.h"
 
 enum {
-	REMEMBERED_ENTRIES = 64
+	REMEMBERED_ENTRIES = 64,
+	COUNTER_TABLE_BYTES = 256 << 10,
+	MIRROR_SLACK_BYTES = 4096,
 };
 
 /* What count/ keeps for each thread. */
 struct counting {
-	struct counters_extent *extent; /* recorder->counters follows it. */
+	struct counters_extent *extent;
+	struct counter *table; /* In that. recorder->counters is this, or its mirror. */
 	bool is_impossible;
+
+	/* For mirror.c: the mapping that the recorder owns, and the table's address in it. */
+	char *mirror;
+	const void *mirrored_at;
+	bool mirror_is_live, has_tried_mirror;
 
 	/* For watch.c: when the innermost frames opened, by their depth; and what timing has lately
 	 * cost, in steps of a walk. */

@@ -1,1 +1,1 @@
-count_sources = files('counters.c', 'mute.c', 'pairs.c', 'shortcuts.c', 'silence.c', 'watch.c')
+count_sources = files('counters.c', 'mirror.c', 'mute.c', 'pairs.c', 'shortcuts.c', 'silence.c', 'watch.c')

@@ -1,11 +1,16 @@
 #include "count/shortcuts.h"
 
 #include "catalog/steps.h"
+#include "count/mirror.h"
 #include "count/mute.h"
 #include "count/watch.h"
 #include "patch/arena.h"
 #include "patch/patch.h"
 #include "process/gate.h"
+
+enum {
+	GRANTS_BEFORE_SHORTCUT = 2
+};
 
 #ifdef CPU_HAS_STUBS
 #include "shortcut.h"
@@ -148,6 +153,9 @@ static bool install(const struct module *module, const struct call_pair *pair,
 		return false;
 	shortcut->mask = room.mask;
 	shortcut->counter_offset = pair->counter_offset;
+	if (!pair->site->function->watch->forgoes_mirrors &&
+	    shortcut->test != SHORTCUT_HOOK_CALLERS)
+		shortcut->mirror_flag = offsetof(struct thread_state, has_mirror);
 	return make(&room, pair, shortcut, &change) && patch_apply(&change, 1);
 }
 
@@ -194,8 +202,12 @@ void shortcut_add(struct call_pair *pair)
 	const struct module *module = module_holding(pair->site->entry.address);
 	struct watch *watch = pair->site->function->watch;
 	process_lock();
-	if (module && !pair->tried_shortcut && pair->site->action == ACTION_COUNT &&
-	    !mutes_exist()) {
+	bool may_change = module && pair->site->action == ACTION_COUNT && !mutes_exist();
+	if (!mirror_use() && may_change && !watch->forgoes_mirrors) {
+		watch->forgoes_mirrors = true;
+		shortcuts_remove(pair->site->function);
+	}
+	if (may_change && !pair->tried_shortcut) {
 		pair->tried_shortcut = true;
 		pair->next_with_shortcut = watch->shortcuts;
 		watch->shortcuts = pair;
@@ -252,7 +264,7 @@ static bool remove_one(const struct call_pair *pair)
 
 void shortcut_add(struct call_pair *pair)
 {
-	pair->tried_shortcut = true;
+	pair->tried_shortcut = pair->site->function->watch->forgoes_mirrors = true;
 }
 
 bool shortcut_make_mute(const struct module *module, const struct call_pair *pair,
@@ -262,6 +274,13 @@ bool shortcut_make_mute(const struct module *module, const struct call_pair *pai
 	return false;
 }
 #endif
+
+bool shortcut_is_due(struct call_pair *pair)
+{
+	if (!pair->tried_shortcut)
+		return ++pair->grants > GRANTS_BEFORE_SHORTCUT;
+	return !mirror_is_in_use() && !pair->site->function->watch->forgoes_mirrors;
+}
 
 bool shortcuts_remove(struct function *function)
 {

@@ -5,7 +5,10 @@
 #include "arch/code_change.h"
 #include "count/pairs.h"
 
-/* Without the lock. One that counts the calls. */
+/* Signal-safe. At each grant: whether the pair is frequent enough for one that counts its calls, or
+ * has one that the calling thread cannot use. */
+bool shortcut_is_due(struct call_pair *pair);
+/* Without the lock. */
 void shortcut_add(struct call_pair *pair);
 
 /* With the lock held: */

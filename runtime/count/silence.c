@@ -3,6 +3,7 @@
 #include "count/watch.h"
 #include "patch/patch.h"
 #include "process/gate.h"
+#include "process/run.h"
 #include "system/loaded.h"
 #include "system/unwind_table.h"
 #include "thread/shelter.h"
@@ -59,6 +60,13 @@ static const void *patch_out(const void *probe, uintptr_t start, uintptr_t end)
 	return size && patch_apply(&change, 1) ? change.address : NULL;
 }
 
+/* A tail call's mark is for a patched callee. */
+static bool only_serves_exit(const struct plan_detour *detour)
+{
+	return detour->kind == DETOUR_EXIT ||
+	       (detour->kind == DETOUR_JUMP_OUT && !run_may_patch_libraries());
+}
+
 /* A detour is best taken out whole. It can never be put back, since a thread may then stand between
  * the instructions that it would cover. */
 static const void *patch_out_of(const struct module *module, struct function *function,
@@ -76,7 +84,7 @@ static const void *patch_out_of(const struct module *module, struct function *fu
 	const void *original = detour ? (const void *)(trampolines->base + detour->address) : NULL;
 	/* A short function's entry and exit share a detour. */
 	bool is_needless = detour && !detour->serves_library &&
-	                   (function->action == ACTION_SKIP || detour->kind == DETOUR_EXIT);
+	                   (function->action == ACTION_SKIP || only_serves_exit(detour));
 	if (is_needless && function->action != ACTION_MUTE && patch_undo_one(original)) {
 		function->stays_counted = true;
 		return original;

@@ -15,11 +15,14 @@ enum {
 	WINDOW_CALLS = 128,
 	SHORT_NS = 2000,
 	FREQUENT_RATIO = 50,
+	/* With this many counted, one window will do for calls that are this much shorter still. */
+	MANY_COUNTED = 16,
+	TINY_RATIO = 2,
 
 	/* While timing costs a thread more than its budget, the limit doubles. Effort is in steps
-	 * of a walk, each about 10 ns. */
+	 * of a walk, each about 40 ns. */
 	CALL_EFFORT = 8,
-	REVIEW_EFFORT = 1 << 17,
+	REVIEW_EFFORT = 1 << 15,
 	REVIEW_BUDGET_NS = 200000000,
 	MAX_DOUBLINGS = 9,
 
@@ -33,8 +36,9 @@ enum {
 	OBSERVED_SHARE = 8,
 };
 
-static _Atomic unsigned doublings;
+static _Atomic unsigned doublings, counted_functions;
 PER_RECORDING(doublings);
+PER_RECORDING(counted_functions);
 
 bool watch_begin(struct function *function)
 {
@@ -50,8 +54,10 @@ static void count_from_now(void *argument)
 {
 	struct function *function = argument;
 	process_lock();
-	if (function->action == ACTION_TIME && catalog_add_timing(function->id, false))
+	if (function->action == ACTION_TIME && catalog_add_timing(function->id, false)) {
 		function_set_action(function, ACTION_COUNT);
+		counted_functions++;
+	}
 	process_unlock();
 }
 
@@ -89,11 +95,14 @@ static void end_window(struct function *function, uint64_t now)
 	uint64_t interval = (now - watch->window_start) / WINDOW_CALLS;
 	interval /= watch->has_stayed_timed ? OBSERVED_SHARE : 1;
 	watch->window_start = now;
-	if (watch->calls < LEAST_CALLS)
+	uint64_t ticks = watch->ticks - watch->longest_ticks;
+	if (watch->calls < LEAST_CALLS && (counted_functions < MANY_COUNTED ||
+	                                   TINY_RATIO * ticks >= watch->calls * short_ticks() ||
+	                                   interval >= FREQUENT_RATIO * short_ticks()))
 		return;
 	/* One preemption must not keep a tiny function timed. Slow calls that recur do, for as long
 	 * as timing costs little beside them. */
-	bool is_short = watch->ticks - watch->longest_ticks < watch->calls * short_ticks();
+	bool is_short = ticks < watch->calls * short_ticks();
 	if (!is_short || interval >= FREQUENT_RATIO * short_ticks()) {
 		watch->has_stayed_timed = true;
 		return;
@@ -126,6 +135,8 @@ void watch_exit(struct function *function, uint32_t depth)
 	if (watch->last_thread == counting && watch->last_exit > start)
 		start = watch->last_exit;
 	uint64_t ticks = start && start < now ? now - start : 0;
+	if (!watch->calls)
+		watch->window_start = now;
 	watch->last_thread = counting;
 	watch->last_exit = now;
 	watch->ticks += ticks;

@@ -18,6 +18,7 @@ struct watch {
 	struct exit_probe *exits;
 	struct call_pair *shortcuts;
 	uint8_t chained_shortcuts;
+	bool forgoes_mirrors; /* Some thread that calls it often could not have one. */
 	struct caller_table *callers;
 	const struct site *callers_site;
 };

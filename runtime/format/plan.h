@@ -121,7 +121,8 @@ enum detour_kind {
 	DETOUR_ENTRY,
 	DETOUR_EXIT,
 	DETOUR_TAIL_CALL,
-	DETOUR_OTHER, /* Such as a jump in padding, to which a short jump leads. */
+	DETOUR_OTHER,    /* Such as a jump in padding, to which a short jump leads. */
+	DETOUR_JUMP_OUT, /* Like an exit, but with a tail call that goes to another module. */
 };
 
 /* Bytes to write over the module's. By address. Putting `original` back takes the probe out, and no

@@ -17,11 +17,6 @@
 #include "thread/thread.h"
 #include "thread/walk.h"
 
-enum {
-	/* A pair gets its shortcut when it has used this many grants. */
-	GRANTS_BEFORE_SHORTCUT = 2
-};
-
 static void add_shortcut(void *pair)
 {
 	shortcut_add(pair);
@@ -37,7 +32,7 @@ static bool count(struct site *site, const void *return_address)
 	uint32_t granted = pair ? counter_grant(pair) : 0;
 	if (!granted)
 		return false;
-	if (!pair->tried_shortcut && ++pair->grants > GRANTS_BEFORE_SHORTCUT)
+	if (shortcut_is_due(pair))
 		sheltered(add_shortcut, pair);
 	watch_grant(site->function, granted);
 	timer_check();

@@ -28,3 +28,8 @@ static inline bool run_may_go_on(void)
 {
 	return run.flags & SETTING_SUMMARY && launch_has_collector(&run.launch, run.profile.text);
 }
+
+static inline bool run_may_patch_libraries(void)
+{
+	return run.flags & SETTINGS_THAT_PATCH & ~(uint64_t)SETTING_PATCH;
+}

@@ -36,12 +36,6 @@ static uint64_t choose_variant(struct module *module, const struct loaded_object
 	                                      : 0;
 }
 
-/* Whether any library could need a plan. */
-static bool follows_libraries(void)
-{
-	return run.flags & SETTINGS_THAT_PATCH & ~(uint64_t)SETTING_PATCH;
-}
-
 /* Those that `attach` makes, in modules that threads were already running in. */
 static struct attach_changes *late_changes;
 static size_t late_bytes;
@@ -90,7 +84,7 @@ static void patch_new_modules(void *is_late)
 	struct loaded_object object;
 	modules_forget_unloaded();
 	for (loaded_namespace(0, &map); map; map = map->l_next)
-		if (map->l_ld && (!map->l_name[0] || follows_libraries() || is_late) &&
+		if (map->l_ld && (!map->l_name[0] || run_may_patch_libraries() || is_late) &&
 		    loaded_find(map->l_ld, &object))
 			consider(&object, is_late);
 }
@@ -123,7 +117,7 @@ void patching_start(void)
 		return;
 	}
 	sheltered(patch_new_modules, NULL);
-	if (follows_libraries())
+	if (run_may_patch_libraries())
 		sheltered(watch_loader, NULL);
 }
 
@@ -132,7 +126,7 @@ static int patch_running_modules(struct dl_phdr_info *info, size_t size, void *u
 {
 	(void)info, (void)size, (void)unused;
 	sheltered(patch_new_modules, &(bool){true});
-	if (follows_libraries())
+	if (run_may_patch_libraries())
 		sheltered(watch_loader, NULL);
 	return true;
 }

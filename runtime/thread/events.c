@@ -104,7 +104,7 @@ bool event_commit(uint64_t cursor, const struct event *event)
 		return commit_while_idle(cursor, event);
 	/* However the last of --only's functions is left, counting stops with it. */
 	if (run.has_roots && cursor_depth(cursor) + event->depth_change == 0)
-		self.counters = NULL;
+		thread_set_counters(NULL);
 	return commit_to_lane(self.recorder->writer.lane, cursor, event);
 }
 

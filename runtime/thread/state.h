@@ -38,8 +38,15 @@ struct thread_state {
 	uint64_t limit; /* The cursor's head may not pass this one's. */
 	uint64_t ring_mask;
 	struct recorder *recorder;
+	uint32_t has_mirror; /* All ones while `counters` is cpu_mirror_address(). */
 	uint8_t whereabouts;
 	bool idle; /* Frames are tracked, but no call is written. */
 };
 
 extern THREAD_LOCAL struct thread_state self HIDDEN;
+
+static inline void thread_set_counters(struct counter *table)
+{
+	self.counters = table;
+	self.has_mirror = table && table == cpu_mirror_address() ? UINT32_MAX : 0;
+}

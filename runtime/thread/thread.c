@@ -169,7 +169,7 @@ void thread_choose_paths(void)
 	self.note_lane = lane;
 	bool counts =
 	        records && recorder->counters && (!run.has_roots || cursor_depth(self.cursor));
-	self.counters = counts ? recorder->counters : NULL;
+	thread_set_counters(counts ? recorder->counters : NULL);
 }
 
 void thread_lose_call(void)

@@ -58,7 +58,7 @@ static inline void thread_set_fast_lane(struct lane *lane)
 static inline void thread_shut_paths(void)
 {
 	self.restartable_lane = self.fast_lane = self.note_lane = NULL;
-	self.counters = NULL;
+	thread_set_counters(NULL);
 }
 
 /* Opens or shuts the fast path and the counting path, as the thread's state allows. */

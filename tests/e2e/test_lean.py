@@ -123,6 +123,41 @@ def test_threads_signals_and_forks(lean):
     assert report.calls("counted_in_handler") == 100 * report.calls("on_tick")
 
 
+def test_threads_whose_counters_can_have_no_mirror(lean):
+    report = lean(r"""
+        #include <sys/mman.h>
+        /* These lie closer than a table is long. A later thread takes the place itself. */
+        static char stacks[4][96 << 10] __attribute__((aligned(4096)));
+        OPAQUE void burst(void) { TIMES(200000) tiny(); }
+        void *run(void *size)
+        {
+            char *place = (char *)((pthread_self() - (1UL << 31) - 8192) & -4096L);
+            if (size)
+                place = mmap(place, (long)size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            burst();
+            TIMES((long)size) if (place[i]) exit(4);
+            return size;
+        }
+        int main(void)
+        {
+            pthread_t threads[4];
+            pthread_attr_t small;
+            burst();
+            pthread_attr_init(&small);
+            TIMES(4) {
+                pthread_attr_setstack(&small, stacks[i], sizeof(*stacks));
+                pthread_create(&threads[i], &small, run, NULL);
+            }
+            TIMES(4) pthread_join(threads[i], NULL);
+            TIMES(3) {
+                pthread_create(threads, NULL, run, (void *)(i ? 0L : 300000));
+                pthread_join(*threads, NULL);
+            }
+            burst();
+        }""")
+    assert report.edge("burst", "tiny") == 9 * 200000
+
+
 def test_a_signal_in_the_probe_of_a_timed_function_opens_no_second_frame(lean):
     report = lean("""
         OPAQUE void on_tick(int number) { sink++; }

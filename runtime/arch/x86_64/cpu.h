@@ -39,6 +39,17 @@ static inline bool cpu_swap(_Atomic uint64_t *word, uint64_t expected, uint64_t 
 	return swapped;
 }
 
+/* As far from the thread pointer as an operand reaches, since new mappings come last to there. */
+#define CPU_MIRROR_OFFSET INT32_MIN
+
+/* Where count/mirror.h wants the calling thread's counters. */
+static inline void *cpu_mirror_address(void)
+{
+	char *pointer;
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer + CPU_MIRROR_OFFSET;
+}
+
 /* An increment that no signal can split. */
 static inline void cpu_increment(uint64_t *word)
 {

@@ -56,6 +56,8 @@ struct shortcut {
 	/* ...or counts. */
 	const void *mask;       /* Applied to the address of the thread's counters. */
 	int32_t counter_offset; /* From there. */
+	/* Unless 0, it counts in the mirror, while this word of the thread's state is set. */
+	int32_t mirror_flag;
 };
 
 enum {
@@ -67,7 +69,7 @@ struct assembler {
 	uint8_t *next;
 	ptrdiff_t shift; /* From the buffer to where the code will lie. */
 	/* The ends of short jumps to the next call of land(). */
-	uint8_t *jumps[5];
+	uint8_t *jumps[7];
 	unsigned jump_count;
 };
 
@@ -194,6 +196,18 @@ static inline void put_count(struct assembler *code, const struct shortcut *shor
 	land(code, code->jump_count - 1);
 }
 
+/* The same with no register to spare. A test against a constant would decode more slowly. */
+static inline void put_mirrored_count(struct assembler *code, const struct shortcut *shortcut)
+{
+	int64_t flag = counters_offset() + shortcut->mirror_flag;
+	int32_t counter = CPU_MIRROR_OFFSET + shortcut->counter_offset;
+	put(code, "\x64\x85\x24\x25", flag, 4);         /* test %esp, %fs:flag */
+	put_forward(code, "\x74");                      /* jz */
+	put_relative(code, "\x85\x25", shortcut->mask); /* test %esp, mask */
+	put_forward(code, "\x74");                      /* jz */
+	put(code, "\x64\xff\x04\x25", counter, 4);      /* incl %fs:counter */
+}
+
 /* Leaves the sign flag set during a pause. */
 static inline void put_pause_test(struct assembler *code, const struct shortcut *shortcut)
 {
@@ -241,13 +255,16 @@ static inline struct code_change shortcut_write(uint8_t *buffer, const uint8_t *
 {
 	struct assembler code = {.next = buffer, .shift = home - buffer};
 	put_test(&code, shortcut);
-	if (shortcut->is_detour)
+	bool saves_register = shortcut->is_detour && !shortcut->mirror_flag;
+	if (saves_register)
 		put_bytes(&code, "\x4c\x89\x5c\x24\xf8"); /* mov %r11, -8(%rsp) */
 	if (shortcut->paused)
 		put_pause_test(&code, shortcut);
+	else if (shortcut->mirror_flag)
+		put_mirrored_count(&code, shortcut);
 	else
 		put_count(&code, shortcut);
-	if (shortcut->is_detour)
+	if (saves_register)
 		put_bytes(&code, "\x4c\x8b\x5c\x24\xf8"); /* mov -8(%rsp), %r11 */
 	put_way_on(&code, shortcut, copy);
 	land(&code, 0);
