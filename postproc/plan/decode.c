@@ -1,7 +1,10 @@
 /* Has Zydis decode every piece, and keeps of each instruction what patching must know. */
 #include <Zydis/Decoder.h>
 
+#include <string.h>
+
 #include "plan/module_code.h"
+#include "util/ranges.h"
 
 enum {
 	/* In an instruction's encoding. */
@@ -188,11 +191,33 @@ static void decode_piece(struct module_code *code, const ZydisDecoder *decoder, 
 	code->instructions.count += piece->count;
 }
 
+/* An embedded runtime is often larger than its program, and gets no detours. runtime/own_code.ld
+ * marks it, and some small parts after it. */
+static struct range find_runtime(const struct module_code *code)
+{
+	struct elf_symbols symbols = elf_file_symbols(&code->binary->file, SHT_SYMTAB);
+	struct range found = {0};
+	for (size_t i = 0; i < symbols.count && !(found.start && found.end); i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+		if (symbol.type == STT_NOTYPE && strcmp(symbol.name, "own_code_start") == 0)
+			found.start = symbol.address - code->base;
+		else if (symbol.type == STT_NOTYPE && strcmp(symbol.name, "own_code_end") == 0)
+			found.end = symbol.address - code->base;
+	}
+	return found.start ? found : (struct range){0};
+}
+
 void decode_pieces(struct module_code *code)
 {
 	ZydisDecoder decoder = make_decoder();
+	struct range runtime = find_runtime(code);
 	FOR_EACH_PIECE(piece, code)
-		decode_piece(code, &decoder, piece);
+		if (piece->start >= runtime.start && piece->end <= runtime.end) {
+			piece->first = code->instructions.count;
+			fall_short(piece, SHORTFALL_UNDECODED);
+		} else {
+			decode_piece(code, &decoder, piece);
+		}
 }
 
 /* Up to the first byte to which something leads. Returns whether that is all of them. */

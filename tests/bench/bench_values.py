@@ -58,6 +58,6 @@ def unnamed_calls(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    for kind in "literal", "heap":
+    for kind in "literal", "heap", "shared":
         named_calls(bench, kind)
     unnamed_calls(bench)
