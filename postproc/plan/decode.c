@@ -1,6 +1,5 @@
 /* Has Zydis decode every piece, and keeps of each instruction what patching must know. */
 #include <Zydis/Decoder.h>
-
 #include <string.h>
 
 #include "plan/module_code.h"

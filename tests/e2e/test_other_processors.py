@@ -10,6 +10,8 @@ import pytest
 import known_answers
 from support import BUILD, ROOT, cpu_ns, need
 
+pytestmark = pytest.mark.slow
+
 BEYOND_THE_EMULATOR = {"daemonize", "exec_replace", "vfork_spawn"}
 BEYOND_THE_FALLBACK = {"context_jump", "longjmp_time"}
 # Meson is told of a processor that has no folder in runtime/arch/.
@@ -63,10 +65,10 @@ def port(module_box):
     return build
 
 
-def on(processor, *values, slow=True):
+def on(processor, *values):
     marks = [pytest.mark.xdist_group(processor),
              pytest.mark.skipif(platform.machine() == processor, reason="the cases run natively")]
-    return pytest.param(processor, *values, marks=marks + [pytest.mark.slow] * slow)
+    return pytest.param(processor, *values, marks=marks)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,7 @@ def fallback(module_box):
 
 
 @pytest.mark.parametrize("processor, options", [
-    on("aarch64", "-O2", slow=False), on("aarch64", "-O0"),
+    on("aarch64", "-O2"), on("aarch64", "-O0"),
     on("aarch64", "-O2 -mbranch-protection=standard"),
     on("riscv64", "-O2"), on("powerpc64le", "-O2")])
 @pytest.mark.parametrize("name", sorted(set(known_answers.NAMES) - BEYOND_THE_EMULATOR))
@@ -88,7 +90,7 @@ def test_case_in_the_emulator(box, port, name, processor, options):
     known_answers.check(box, case, "direct", emulator(processor))
 
 
-@pytest.mark.parametrize("processor", [on("aarch64", slow=False), on("riscv64"), on("powerpc64le")])
+@pytest.mark.parametrize("processor", [on("aarch64"), on("riscv64"), on("powerpc64le")])
 def test_samples_in_the_emulator(box, port, processor):
     box.run("instprof-cc", "-O2", box.write("split.c", SPLIT), "-o", "split", env=port(processor))
     box.run(*emulator(processor), "./split", env={"INSTPROF_OPTIONS": "--lean"})
@@ -99,7 +101,6 @@ def test_samples_in_the_emulator(box, port, processor):
 
 
 @pytest.mark.xdist_group("fallback")
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", sorted(set(known_answers.NAMES) - BEYOND_THE_FALLBACK - {"mixed_probes"}))
 def test_case_on_the_fallback(box, fallback, name):
