@@ -155,13 +155,25 @@ static struct portion *find_portion(struct sharing *sharing, struct id_map *inde
 	                                     : &sharing->portions.items[id];
 }
 
-/* Whether the chain is only a timed function on its way into or out of its frame. */
+/* Whether the chain is only a timed function: on its way into or out of its frame, or in its tail
+ * call. */
 static bool is_timed_chain(const struct sharing *sharing, uint32_t chain)
 {
 	if (chain == EMPTY_CHAIN)
 		return false;
 	struct chain_link link = chain_end(&sharing->rules->tally->sample_names, chain);
 	return link.outer == EMPTY_CHAIN && !is_counted(sharing, link.routine);
+}
+
+/* For a row of such a chain. On the way into or out of a frame nothing waits or calls other code.
+ */
+static bool follows_tail_call(const struct sharing *sharing, const struct sample_row *row)
+{
+	const struct sample_place *place =
+	        &sharing->rules->tally->sample_names.places.items[row->place];
+	if (place->kind == PLACE_KERNEL)
+		return place->call.module != place->instruction.module;
+	return place->kind == PLACE_WAIT || place->kind == PLACE_UNPROBED;
 }
 
 static void collect_portions(struct sharing *sharing, const struct cell_costs *costs,
@@ -180,10 +192,10 @@ static void collect_portions(struct sharing *sharing, const struct cell_costs *c
 		double weight = (double)row->weight_ns, moved = weight;
 		/* Both functions were measured, which one stray sample must not undo. A cut chain
 		 * may not even have come from here. */
-		if (is_timed_chain(sharing, chain))
-			moved *= chain == row->chain
-			                 ? trust(routine_evidence(sharing, routine)->samples)
-			                 : 0;
+		if (is_timed_chain(sharing, chain) && chain != row->chain)
+			moved = 0;
+		else if (is_timed_chain(sharing, chain) && !follows_tail_call(sharing, row))
+			moved *= trust(routine_evidence(sharing, routine)->samples);
 		const uint32_t chains[] = {chain, EMPTY_CHAIN};
 		const double weights[] = {moved, weight - moved};
 		for (size_t i = 0; i < COUNT_OF(chains); i++) {
