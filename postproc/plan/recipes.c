@@ -98,13 +98,14 @@ static enum field_kind add_text(struct recipe_draft *draft, const struct value_t
 	unsigned word = spot->at / sizeof(uint64_t);
 	if (spot->at % sizeof(uint64_t) || draft->part->text_count == RECIPE_MAX_TEXTS)
 		return type->shape == SHAPE_TEXT ? FIELD_UNKNOWN : FIELD_POINTER;
+	/* A short string has text in the place of its address, and an even first word. */
+	bool may_be_short = type->layout == TEXT_INSIDE_IF_SHORT;
 	add_step(draft,
-	         (struct recipe_step){STEP_TEXT, word + words->address, 0,
+	         (struct recipe_step){STEP_TEXT, word + words->address, may_be_short ? word + 1 : 0,
 	                              type->shape == SHAPE_TEXT ? word + words->length
 	                                                        : RECIPE_NO_WORD},
 	         0);
-	/* The probe cannot tell which form it has, so it keeps both for the reader. */
-	if (type->layout == TEXT_INSIDE_IF_SHORT) {
+	if (may_be_short) {
 		size_t index = add_field(draft, "", "");
 		struct recipe_field *inside = &draft->fields.items[index];
 		inside->kind = FIELD_CHARS;

@@ -35,7 +35,7 @@ enum recipe_operation {
 	 * from there. */
 	STEP_FOLLOW,
 	/* At the address in the word `source`. Its length is in the word `offset`, or else it ends
-	 * with a null byte. */
+	 * with a null byte. Unless `size` is 0, it is read only if the word `size` - 1 is odd. */
 	STEP_TEXT,
 };
 

@@ -85,6 +85,10 @@ static void take_text(struct capture *capture, const struct recipe_step *step, u
 {
 	const uint64_t *kept = capture->words + 1;
 	uint64_t *header = capture->words + capture->count++, address = kept[step->source];
+	if (step->size && kept[step->size - 1] % 2 == 0) {
+		*header = TEXT_IS_UNREADABLE;
+		return;
+	}
 	size_t room = (NOTE_MAX_WORDS - capture->count - 2 * later_texts) * sizeof(uint64_t);
 	room = room < RECIPE_MAX_TEXT_BYTES ? room : RECIPE_MAX_TEXT_BYTES;
 	bool is_counted = step->offset != RECIPE_NO_WORD;

@@ -205,18 +205,40 @@ def test_classes_that_only_look_familiar(box, compiler, flags):
     assert isinstance(text, dict) or text.startswith("0x")
 
 
+# libc++ is rarely installed, so this has its string's name and layout.
+LIBCXX_STRING = """
+    namespace std { inline namespace __1 {
+    template <class> struct char_traits;
+    template <class> struct allocator;
+    template <class C, class = char_traits<C>, class = allocator<C>> struct basic_string {
+        union { char brief[24]; struct { long capacity, size; const char *data; } lengthy; };
+        ~basic_string() {}
+    };
+    }}
+    using string = std::basic_string<char>;
+"""
+
+
+def test_a_short_string_of_libcxx_is_not_followed(box):
+    """Its unused bytes still hold an address. Following that would bring the page into memory."""
+    profile, done = record(box, LIBCXX_STRING + """
+        #include <stdio.h>
+        #include <sys/mman.h>
+        void f(const string &text) {}
+        int main() {
+            void *page = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            string text{};
+            text.lengthy = {2 | 'a' << 8, 100, (const char *)page};
+            f(text);
+            unsigned char was_read = 1;
+            mincore(page, 4096, &was_read);
+            printf("%d", was_read & 1);
+        }""", "-g", cxx=True, patterns=["f"])
+    assert (kept(box, profile), done.stdout) == ([["a"]], "0")
+
+
 def test_a_string_of_libcxx(box):
-    """libc++ is rarely installed, so this has its string's name and layout."""
-    profile, _ = record(box, """
-        namespace std { inline namespace __1 {
-        template <class> struct char_traits;
-        template <class> struct allocator;
-        template <class C, class = char_traits<C>, class = allocator<C>> struct basic_string {
-            union { char brief[24]; struct { long capacity, size; const char *data; } lengthy; };
-            ~basic_string() {}
-        };
-        }}
-        using string = std::basic_string<char>;
+    profile, _ = record(box, LIBCXX_STRING + """
         struct named { int id; string name; };
         string f(string brief, const string &lengthy, const named &member) { return brief; }
         int main() {
