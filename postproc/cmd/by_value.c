@@ -35,9 +35,9 @@ bool report_by_value(struct invocation *inv, struct error *err)
 	                                  .cpu_time = inv->cpu_time};
 	struct replay_listener listener = value_grouping_listener(&grouping);
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
-	if (!command_load_with(inv,
-	                       &(struct load_request){.listener = &listener, .needs_events = true},
-	                       &profile, err) ||
+	struct load_request request = {
+	        .listener = &listener, .needs_events = true, .durations = DURATIONS_OF_NAMED};
+	if (!command_load_with(inv, &request, &profile, err) ||
 	    !command_require_functions(inv, profile, err) ||
 	    !require_value(profile, inv->functions.items, inv->functions.count, grouping.name, err))
 		return false;

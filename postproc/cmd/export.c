@@ -161,6 +161,9 @@ static bool load(struct export_request *request, const struct export_load *needs
 	                                .needs_events = needs->needs_events,
 	                                .thread_nodes = needs->thread_nodes,
 	                                .shows_call_sites = run->exporter->traits & EXPORTER_SOURCE,
+	                                .durations = run->exporter->traits & EXPORTER_DURATIONS
+	                                                     ? DURATIONS_OF_ALL
+	                                                     : DURATIONS_NONE,
 	                                .streaming = !first,
 	                                .quiet = !first};
 	if (!command_load_with(run->inv, &settings, &request->profile, err))

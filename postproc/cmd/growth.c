@@ -23,6 +23,7 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, s
 		struct load_request request = {.argument = inv->operands[i],
 		                               .listener = sizes.name ? &by_value : sizes.growth,
 		                               .needs_events = true,
+		                               .durations = DURATIONS_OF_NAMED,
 		                               .quiet = true};
 		if (!command_load_with(inv, &request, &analysed->profile, err) ||
 		    (sizes.name && !require_value(analysed->profile, inv->functions.items,

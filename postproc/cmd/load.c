@@ -1,5 +1,6 @@
 #include "cmd/load.h"
 
+#include "analysis/short_durations.h"
 #include "analysis/where.h"
 #include "cmd/locate.h"
 #include "text/safe.h"
@@ -48,20 +49,20 @@ void command_profile_options_cleanup(struct profile_options *options)
 	free((char *)options->process);
 }
 
-/* A result is known only as its call ends, so this takes a replay of its own. */
+/* A result is known only as its call ends, so this takes a replay of its own, which gives `whole`.
+ */
 static bool choose_calls(const struct invocation *inv, const char *path,
                          const struct profile_options *options, struct where **where,
-                         struct error *err)
+                         struct profile **whole, struct error *err)
 {
 	if (!(*where = where_parse(option_text(inv, "where", ""), err)))
 		return false;
 	struct replay_listener listener = where_listener(*where);
-	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	progress_start("choosing");
-	bool loaded = profile_load(path, options, &listener, &profile, err);
+	bool loaded = profile_load(path, options, &listener, whole, err);
 	progress_finish();
-	return loaded && profile_require_events(profile, "--where", err) &&
-	       where_finish(*where, profile, options, err);
+	return loaded && profile_require_events(*whole, "--where", err) &&
+	       where_finish(*where, *whole, options, err);
 }
 
 static bool read_profile(const struct invocation *inv, const struct load_request *request,
@@ -75,7 +76,8 @@ static bool read_profile(const struct invocation *inv, const struct load_request
 	options.with_unchosen_callers = request->with_unchosen_callers;
 	options.progress = show_progress;
 	CLEANUP(where_cleanup) struct where *where = NULL;
-	if (option_given(inv, "where") && !choose_calls(inv, path, &options, &where, err))
+	CLEANUP(profile_cleanup) struct profile *whole = NULL;
+	if (option_given(inv, "where") && !choose_calls(inv, path, &options, &where, &whole, err))
 		return false;
 	options.choices = where ? where_choices(where) : NULL;
 	if (request->streaming)
@@ -84,6 +86,12 @@ static bool read_profile(const struct invocation *inv, const struct load_request
 		progress_start("reading");
 	bool loaded = profile_load(path, &options, request->listener, out, err);
 	progress_finish();
+	/* What follows a tail call is no part of a chosen call, so only `whole` shows the lack. */
+	if (loaded && (request->durations || whole)) {
+		size_t named = request->durations == DURATIONS_OF_NAMED ? inv->functions.count : 0;
+		warn_of_short_durations(*out, whole ?: *out,
+		                        (struct profile_patterns){inv->functions.items, named});
+	}
 	return loaded;
 }
 

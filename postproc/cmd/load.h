@@ -21,6 +21,12 @@ struct load_request {
 	bool lists_calls;           /* The same. */
 	bool shows_call_sites;      /* The same. */
 	bool with_unchosen_callers; /* The same. */
+	/* It shows durations of single calls: of the functions of -f, or of all. */
+	enum {
+		DURATIONS_NONE,
+		DURATIONS_OF_NAMED,
+		DURATIONS_OF_ALL
+	} durations;
 	bool streaming; /* The listener prints, so page from the start and draw no progress. */
 	bool quiet;     /* Leave the warnings and the pager to the caller. */
 };

@@ -19,6 +19,7 @@ static bool run_replay(struct invocation *inv, struct error *err)
 	struct load_request request = {.listener = &listener,
 	                               .needs_events = true,
 	                               .lists_calls = true,
+	                               .durations = DURATIONS_OF_ALL,
 	                               .streaming = true};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	if (!command_load_with(inv, &request, &profile, err) ||

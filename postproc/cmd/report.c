@@ -135,7 +135,9 @@ static bool run_report(struct invocation *inv, struct error *err)
 		return report_by_value(inv, err);
 
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
-	if (!command_load(inv, &profile, err) || !require_matches(inv, profile, err))
+	struct load_request request = {.durations =
+	                                       percentiles ? DURATIONS_OF_NAMED : DURATIONS_NONE};
+	if (!command_load_with(inv, &request, &profile, err) || !require_matches(inv, profile, err))
 		return false;
 	if (option_choice(inv, "by", 0) == GROUP_BY_RANK && !require_ranks(profile, err))
 		return false;

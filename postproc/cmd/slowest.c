@@ -56,8 +56,10 @@ static bool run_slowest(struct invocation *inv, struct error *err)
 	        inv->functions.items, inv->functions.count, command_limit(inv, CALLS_SHOWN),
 	        inv->cpu_time, counter_find(option_text(inv, "sort", "")));
 	struct replay_listener listener = slow_calls_listener(search);
-	struct load_request request = {
-	        .listener = &listener, .needs_events = true, .with_unchosen_callers = true};
+	struct load_request request = {.listener = &listener,
+	                               .needs_events = true,
+	                               .with_unchosen_callers = true,
+	                               .durations = DURATIONS_OF_NAMED};
 	CLEANUP(profile_cleanup) struct profile *profile = NULL;
 	if (!command_load_with(inv, &request, &profile, err) ||
 	    !command_require_functions(inv, profile, err))

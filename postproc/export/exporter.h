@@ -34,12 +34,13 @@ struct export_request {
 
 enum exporter_trait {
 	EXPORTER_BINARY = 1 << 0,
-	EXPORTER_LIMITS = 1 << 1,   /* Obeys --limit. */
-	EXPORTER_TIMELINE = 1 << 2, /* Obeys --min-time, and has no use for --time cpu. */
-	EXPORTER_SOURCE = 1 << 3,   /* Obeys --no-source. */
-	EXPORTER_DATABASE = 1 << 4, /* Obeys --min-time, and holds both kinds of time. */
-	EXPORTER_VALUES = 1 << 5,   /* Holds what --args kept. */
-	EXPORTER_WEIGHS = 1 << 6,   /* Obeys --sort. */
+	EXPORTER_LIMITS = 1 << 1,    /* Obeys --limit. */
+	EXPORTER_TIMELINE = 1 << 2,  /* Obeys --min-time, and has no use for --time cpu. */
+	EXPORTER_SOURCE = 1 << 3,    /* Obeys --no-source. */
+	EXPORTER_DATABASE = 1 << 4,  /* Obeys --min-time, and holds both kinds of time. */
+	EXPORTER_VALUES = 1 << 5,    /* Holds what --args kept. */
+	EXPORTER_WEIGHS = 1 << 6,    /* Obeys --sort. */
+	EXPORTER_DURATIONS = 1 << 7, /* Holds single calls or percentiles. */
 };
 
 struct exporter {

@@ -48,6 +48,23 @@ uint64_t histogram_count(const struct histogram *histogram)
 	return count;
 }
 
+static uint64_t middle_of(const struct histogram *histogram, uint32_t at)
+{
+	uint64_t low = histogram_bucket_start(histogram->first + at);
+	uint64_t middle = low + (histogram_bucket_start(histogram->first + at + 1) - low) / 2;
+	if (middle < histogram->min_ns)
+		return histogram->min_ns;
+	return middle > histogram->max_ns ? histogram->max_ns : middle;
+}
+
+double histogram_mean(const struct histogram *histogram)
+{
+	double sum = 0;
+	for (uint32_t i = 0; i < histogram->length; i++)
+		sum += (double)histogram->counts[i] * (double)middle_of(histogram, i);
+	return sum > 0 ? sum / (double)histogram_count(histogram) : 0;
+}
+
 uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 {
 	double count = (double)histogram_count(histogram);
@@ -61,11 +78,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 	for (uint64_t seen = histogram->counts[0];
 	     (double)seen < rank && at + 1 < histogram->length;)
 		seen += histogram->counts[++at];
-	uint64_t low = histogram_bucket_start(histogram->first + at);
-	uint64_t middle = low + (histogram_bucket_start(histogram->first + at + 1) - low) / 2;
-	if (middle < histogram->min_ns)
-		return histogram->min_ns;
-	return middle > histogram->max_ns ? histogram->max_ns : middle;
+	return middle_of(histogram, at);
 }
 
 void histogram_merge(struct histogram *sum, const struct histogram *part)

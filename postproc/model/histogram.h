@@ -32,6 +32,8 @@ static inline void histogram_add(struct histogram *histogram, uint64_t ns)
 }
 
 uint64_t histogram_count(const struct histogram *histogram);
+/* 0 when empty. */
+double histogram_mean(const struct histogram *histogram);
 /* The duration that `percent` (0 to 100) of the calls do not exceed; 0 when empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 void histogram_merge(struct histogram *sum, const struct histogram *part);

@@ -6,4 +6,4 @@ postproc_sources += files('account.c', 'annex.c', 'bridges.c', 'catalog.c', 'cat
   'sample_feed.c', 'sample_naming.c', 'sample_reading.c', 'sample_tally.c', 'sample_telling.c',
   'samples.c', 'sampling_check.c', 'selection.c', 'session.c', 'sharing.c', 'snapshot.c', 'spans.c',
   'stack.c', 'stored_places.c', 'summary_file.c', 'summary_load.c', 'summary_save.c',
-  'symbol_table.c', 'tally.c', 'values.c')
+  'symbol_table.c', 'tail_time.c', 'tally.c', 'values.c')

@@ -127,6 +127,8 @@ struct profile_function {
 	uint64_t untimed_calls; /* The part of totals.calls that --lean only counted. */
 	uint64_t probe_ns;      /* Probe cost that fell in its exclusive time. */
 	struct histogram durations;
+	/* The inclusive time that `durations` lack because it follows tail calls; 0 if little. */
+	uint64_t tail_ns;
 	/* With samples: the part of its exclusive time on the CPU that lies in its own machine
 	 * code, and how many fell in all of that time. */
 	uint64_t self_ns, samples;

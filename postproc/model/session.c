@@ -5,6 +5,7 @@
 #include "model/diagnose.h"
 #include "model/ended_threads.h"
 #include "model/snapshot.h"
+#include "model/tail_time.h"
 #include "system/clock.h"
 #include "trace/observe.h"
 
@@ -274,6 +275,7 @@ struct profile *session_snapshot(struct session *session, bool last)
 	struct profile *profile = snapshot_take(&session->publisher, &estimate, thread_nodes, last);
 	estimate_clear(&estimate);
 	counter_costs_publish(&counts, &session->publisher, profile, thread_nodes);
+	tail_time_find(profile, session->options.from_ns || profile->process_count > 1);
 	diagnose(session, profile);
 	counters_check(session, profile);
 	return profile;

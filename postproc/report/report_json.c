@@ -31,6 +31,7 @@ static void json_function_row(struct json *json, const struct profile *profile, 
 	json_optional_uint(json, "p90_ns", known, histogram_percentile(durations, 90));
 	json_optional_uint(json, "p99_ns", known, histogram_percentile(durations, 99));
 	json_optional_uint(json, "max_ns", known, durations->max_ns);
+	json_uint(json, "tail_ns", function->tail_ns);
 	json_end_object(json);
 }
 

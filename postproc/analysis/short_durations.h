@@ -1,0 +1,8 @@
+/* Warns of the functions whose durations lack their tail calls. */
+#pragma once
+#include "model/profile.h"
+
+/* Adds one warning to `profile` if any function of `source` that the patterns match, or without
+ * patterns any at all, has a tail_ns. The two profiles may be the same. */
+void warn_of_short_durations(struct profile *profile, const struct profile *source,
+                             struct profile_patterns patterns);

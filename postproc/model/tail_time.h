@@ -1,0 +1,8 @@
+/* A patched function's exit probe fires before its tail call. Its inclusive time has what follows,
+ * by stand-in frames and samples, but the durations of its calls do not. */
+#pragma once
+#include "model/profile.h"
+
+/* Sets profile_function.tail_ns. `is_clipped`: calls may have begun before the part that is shown.
+ */
+void tail_time_find(struct profile *profile, bool is_clipped);
