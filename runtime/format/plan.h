@@ -28,7 +28,7 @@
 #include "system/files.h"
 
 /* Changes whenever a plan would come out differently, since stores outlive releases. */
-#define PLAN_MAGIC 0x326e6c2d70736e69ULL /* "insp-ln2" */
+#define PLAN_MAGIC 0x336e6c2d70736e69ULL /* "insp-ln3" */
 
 enum plan_content {
 	PLAN_FUNCTIONS = 1 << 0, /* Ignored, beside another, in a module that has probes. */
