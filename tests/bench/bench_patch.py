@@ -73,16 +73,20 @@ def exact_counts(bench: Bench) -> None:
     bench.check("counts as callgrind's", not differing, " ".join(differing))
 
 
-def start_up(bench: Bench, functions: int) -> float:
-    """What all of record --patch adds to a program that does nothing, in milliseconds."""
+def start_up(bench: Bench, functions: int, most_ms: int) -> None:
+    """What all of record --patch adds to a program that does nothing."""
     source = bench.path("functions").with_suffix(".c")
     source.write_text("volatile long sink; int main(void) {}\n" + "".join(
         f"long f{i}(long n) {{ for (long i = 0; i < n; i++) sink += i * {i}; "
         f"return n & 1 ? sink : {f'f{i - 1}(n / 2) + 1' if i else 0}; }}\n"
         for i in range(functions)))
     program = bench.compile("gcc", "-O1", "-fno-inline", "-falign-functions=16", source)
-    without, patched = bench.in_turn(Job([program]), bench.record([program], "--patch"))
-    return 1000 * (patched.seconds - without.seconds)
+    without, patched, unsampled = bench.in_turn(
+        Job([program]), bench.record([program], "--patch"),
+        bench.record([program], "--patch", "--sample-rate=0"))
+    bench.figure(f"{functions:,} functions", 1000 * (patched.seconds - without.seconds), "ms",
+                 at_most=most_ms)
+    bench.figure("  with no samples to name", 1000 * (unsampled.seconds - without.seconds), "ms")
 
 
 def run(bench: Bench) -> None:
@@ -90,5 +94,5 @@ def run(bench: Bench) -> None:
         workload(bench, name)
     exact_counts(bench)
     bench.heading("planning and patching")
-    bench.figure("2,500 functions", start_up(bench, 2500), "ms", at_most=100)
-    bench.figure("25,000 functions", start_up(bench, 25000), "ms", at_most=1000)
+    start_up(bench, 2500, 100)
+    start_up(bench, 25000, 1000)
