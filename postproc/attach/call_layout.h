@@ -9,8 +9,7 @@
 #define CALL_OLD_SIGNALS 48
 #define CALL_RESULT 56
 #define CALL_HAS_RETURNED 64
-#define CALL_TID 72
-#define CALL_REGISTERS 80
+#define CALL_REGISTERS 72
 
 /* The stub sends it to itself when it is done, which stops the thread for us. Should we have died,
  * it is ignored by default, and programs that catch it expect it to come for no reason. */

@@ -65,8 +65,11 @@ call_stub_blocked:
 	mov $STACK_BYTES, %esi
 	mov $SYS_munmap, %eax
 	syscall
-9:	mov $SYS_tkill, %eax
-	mov CALL_TID(%rbx), %edi
+	/* In a container, the thread's id is not the one that we know. */
+9:	mov $SYS_gettid, %eax
+	syscall
+	mov %eax, %edi
+	mov $SYS_tkill, %eax
 	mov $DONE_SIGNAL, %esi
 	syscall
 	btrl $DONE_SIGNAL - 1, CALL_ALL_SIGNALS(%rbx)

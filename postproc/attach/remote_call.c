@@ -22,7 +22,7 @@ extern const uint8_t call_stub[], call_stub_blocked[], call_stub_done[], call_st
 struct call {
 	uint64_t function, arguments[2], find_errno, has_xsave;
 	uint64_t all_signals, old_signals;
-	uint64_t result, has_returned, tid;
+	uint64_t result, has_returned;
 	uint64_t registers; /* Where a struct way_back lies. */
 };
 
@@ -108,7 +108,6 @@ static uint64_t lay_out(const struct target *target, const struct stopped_thread
 	                    .arguments = {wanted->arguments[0], wanted->arguments[1]},
 	                    .find_errno = module_export(target_libc(target), "__errno_location"),
 	                    .has_xsave = has_xsave(),
-	                    .tid = thread->tid,
 	                    .all_signals = UINT64_MAX,
 	                    .registers = way_back_address(thread)};
 	uint64_t data = remote_data_address(thread, wanted->data_bytes);

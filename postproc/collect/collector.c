@@ -151,12 +151,15 @@ static void catch_up(struct collector *collector)
 	collector->new_names |= image_submit_catalog(image->mapped, collector->namer);
 }
 
-/* A runtime that `attach` has loaded sees no `exec`. */
+/* A runtime that `attach` has loaded sees no `exec`. The parent is compared since a pid from
+ * a container names another process here. */
 static void note_unseen_exec(struct mapped_image *dead)
 {
 	const struct process_record *process = image_process(dead);
 	if (process && process->settings.flags & SETTING_ATTACHED && !dead->header->sealed &&
-	    dead->header->end == IMAGE_NO_END && process_program(process->pid))
+	    dead->header->end == IMAGE_NO_END && process_program(process->pid) &&
+	    process->parent_pid &&
+	    process_fact(process->pid, FACT_PARENT) == (uint64_t)process->parent_pid)
 		dead->header->end = IMAGE_EXECED;
 }
 

@@ -1,8 +1,7 @@
 #include "collect/family.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
-#include "system/files.h"
 #include "util/cleanup.h"
 
 static tid_list children_list(pid_t parent)
@@ -31,22 +30,6 @@ tid_list heirs_list(pid_t parent, const struct launch *launch)
 	return heirs;
 }
 
-/* In the kernel's ticks since it started, or 0. This tells a process from a later one with its id.
- */
-static uint64_t birth_of(pid_t pid)
-{
-	enum {
-		FIELDS_AFTER_NAME = 20
-	};
-	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d/stat", pid);
-	char text[1024];
-	const char *field =
-	        file_read_start(path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
-	for (int i = 0; i < FIELDS_AFTER_NAME && field; i++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
-}
-
 static uid_t user_of(pid_t pid)
 {
 	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d", pid);
@@ -71,7 +54,8 @@ static void admit(struct family *family, struct id_map *known, tid_list pids)
 		if (id_map_intern(known, pids.items[i], family->members.count) ==
 		    family->members.count)
 			*ARRAY_PUSH(family->members) = (struct family_member){
-			        .pid = pids.items[i], .birth = birth_of(pids.items[i])};
+			        .pid = pids.items[i],
+			        .birth = process_fact(pids.items[i], FACT_BIRTH)};
 	free(pids.items);
 }
 
@@ -82,7 +66,8 @@ struct family family_found(pid_t pid, const struct launch *launch)
 	admit(&family, &known, children_list(pid));
 	for (size_t i = 0; i < family.members.count; i++)
 		family.members.items[i].is_left_alone = true;
-	*ARRAY_PUSH(family.members) = (struct family_member){.pid = pid, .birth = birth_of(pid)};
+	*ARRAY_PUSH(family.members) =
+	        (struct family_member){.pid = pid, .birth = process_fact(pid, FACT_BIRTH)};
 	return family;
 }
 
@@ -96,7 +81,7 @@ static void drop_the_dead(struct family *family, struct id_map *known)
 	size_t kept = 0;
 	for (size_t i = 0; i < family->members.count; i++) {
 		struct family_member member = family->members.items[i];
-		if (member.birth && member.birth == birth_of(member.pid))
+		if (member.birth && member.birth == process_fact(member.pid, FACT_BIRTH))
 			family->members.items[id_map_intern(known, member.pid, kept++)] = member;
 	}
 	family->members.count = kept;

@@ -86,7 +86,7 @@ bool guest_attach(struct guest *guest, const char *profile, const struct launch 
 
 struct live_image {
 	char *path;
-	pid_t pid;
+	pid_t pid; /* 0 in a container, where it would name another process here. */
 };
 
 struct census {
@@ -102,8 +102,9 @@ static void add_current(void *context)
 	image_refresh(census->current);
 	const struct process_record *process = image_process(census->current);
 	if (process)
-		*ARRAY_PUSH(census->images) =
-		        (struct live_image){xstrdup(census->current->path), process->pid};
+		*ARRAY_PUSH(census->images) = (struct live_image){
+		        xstrdup(census->current->path),
+		        process_maps(process->pid, process->launch) ? process->pid : 0};
 }
 
 static void add_image(void *context, const char *id)
@@ -199,7 +200,8 @@ static bool look_around(struct following *following, struct census *census)
 	size_t living = take_census(census);
 	tid_list recorded = {0};
 	for (size_t i = 0; i < living; i++)
-		*ARRAY_PUSH(recorded) = census->images.items[i].pid;
+		if (census->images.items[i].pid)
+			*ARRAY_PUSH(recorded) = census->images.items[i].pid;
 	return family_look(&following->guest->family, recorded, take_in, following) || living;
 }
 
@@ -234,7 +236,7 @@ bool guest_wait(struct guest *guest, const char *profile, struct launch_list lis
 		struct live_image image = *census.images.items;
 		memmove(census.images.items, census.images.items + 1,
 		        --census.images.count * sizeof(image));
-		is_clean &= let_family_go(guest, image.pid, launch);
+		is_clean &= !image.pid || let_family_go(guest, image.pid, launch);
 		free(image.path);
 	}
 	free(census.images.items);

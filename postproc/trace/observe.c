@@ -45,6 +45,18 @@ ino_t process_program(pid_t pid)
 	return stat(path, &facts) == 0 ? facts.st_ino : 0;
 }
 
+uint64_t process_fact(pid_t pid, enum process_fact fact)
+{
+	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d/stat", pid);
+	char text[1024];
+	/* The second field is the name, which may hold anything. */
+	const char *field =
+	        file_read_start(path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
+	for (unsigned at = 2; at < fact && field; at++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
 void observe_image(struct trace_image *image)
 {
 	/* The pid of a process in a container names another here, or none. */

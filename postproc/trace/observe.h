@@ -22,6 +22,15 @@ bool process_maps(pid_t pid, const char *name);
 /* Its executable's inode; 0 if it has ended, or we may not look into it. */
 ino_t process_program(pid_t pid);
 
+/* Fields of /proc/PID/stat. */
+enum process_fact {
+	FACT_PARENT = 4,
+	FACT_BIRTH = 22, /* Tells a process from a later one with its id. */
+};
+
+/* 0 if the process is gone. */
+uint64_t process_fact(pid_t pid, enum process_fact fact);
+
 typedef ARRAY(pid_t) tid_list;
 
 /* Empty if the process is gone. Free `items`. */

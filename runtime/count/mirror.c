@@ -19,11 +19,10 @@ static char *wanted_start(const struct counting *counting)
 }
 
 /* Threads that had the same pointer are dead. */
-static bool take_from_dead_thread(const char *start)
+static bool take_from_dead_thread(void)
 {
 	for (const struct recorder *each = recorders_first(); each; each = each->next)
-		if (each->counting->mirrored_at == cpu_mirror_address() &&
-		    each->counting->mirror == start) {
+		if (each->counting->mirror && each->counting->mirrored_at == cpu_mirror_address()) {
 			each->counting->mirror = NULL;
 			return true;
 		}
@@ -47,7 +46,7 @@ bool mirror_use(void)
 	    (uintptr_t)start % run.page_bytes)
 		return mirror_is_in_use();
 	counting->has_tried_mirror = true;
-	bool is_ours = take_from_dead_thread(start);
+	bool is_ours = take_from_dead_thread();
 	memory_unmap(counting->mirror, COUNTER_TABLE_BYTES);
 	counting->mirror = NULL;
 	if (!is_ours && !reserve(start))

@@ -149,9 +149,9 @@ static void measure(struct calibration_note *cost, enum site_kind kind)
 	blend(&cost->event_cost, call_cost(timed) / 2);
 	if (run.flags & SETTING_LEAN) {
 		struct counter counters[2] = {[1].calls = (uint32_t)INT32_MIN};
-		self.counters = counters;
+		thread_set_counters(counters);
 		blend(&cost->counted_cost, call_cost(counted));
-		self.counters = NULL;
+		thread_set_counters(NULL);
 	}
 }
 

@@ -42,9 +42,15 @@ static uint64_t period_ns(void)
 	return hertz ? NS_PER_SECOND / hertz : USUAL_PERIOD_NS;
 }
 
+/* glibc's own timers use the signal too. */
+static bool is_sample(const siginfo_t *info)
+{
+	return info->si_code == SI_TIMER && info->si_value.sival_ptr == (void *)&glibc_handler;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	if (info->si_code == SI_TIMER && info->si_value.sival_ptr == (void *)&glibc_handler)
+	if (is_sample(info))
 		sample_take(context, period_ns() * (1 + (uint64_t)info->si_overrun));
 	else if (glibc_handler)
 		glibc_handler(number, info, context);
@@ -96,7 +102,7 @@ static void drop_waiting_sample(void)
 	siginfo_t info = {0};
 	uint64_t own = 1ULL << (TIMER_SIGNAL - 1);
 	if (kernel_call(SYS_rt_sigtimedwait, &own, &info, &(struct timespec){0}, sizeof(own)) > 0 &&
-	    info.si_code != SI_TIMER)
+	    !is_sample(&info))
 		kernel_call(SYS_rt_tgsigqueueinfo, own_image.pid, kernel_call(SYS_gettid),
 		            TIMER_SIGNAL, &info);
 }

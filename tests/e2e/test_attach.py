@@ -336,6 +336,36 @@ def test_a_program_that_is_executed_meanwhile_joins(box, native, start):
         program.finish()
 
 
+FORKS_A_SANDBOX = r"""
+#define _GNU_SOURCE
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+__attribute__((noinline)) int work(void) { return dprintf(1, "%d\n", getpid()) + 1; }
+int main(void) {
+    dprintf(1, "%d\n", unshare(CLONE_NEWPID));
+    getchar();
+    if (!fork() && (!fork() || !work())) pause();
+    return getchar() != EOF;
+}
+"""
+
+
+@pytest.mark.usefixtures("native")
+def test_a_pid_from_a_container_leads_to_no_other_process(box):
+    box.run("gcc", "-O2", box.write("prog.c", FORKS_A_SANDBOX), "-o", "prog")
+    # In a container of the test's own, the shell is process 1 and has a bystander for a child.
+    script = """
+        mkfifo in out; sleep 100 & exec 3<>in 4<>out; ./prog <in >out & program=$!
+        read line <&4; instprof attach --duration 100s -o p $program & attach=$!
+        until instprof report --json p 2>/dev/null | grep -q '"main"'; do sleep 0.05; done
+        echo >&3; read line <&4; sleep 0.5; kill $attach; wait $attach"""
+    if box.run("unshare", "--pid", "--fork", "--mount-proc", "true", status=None).returncode:
+        pytest.skip("cannot make namespaces")
+    box.run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script)
+    assert {process["command"][0] for process in box.report("p")["processes"]} == {"./prog"}
+
+
 def test_an_executed_program_that_is_refused_is_named(box, native):
     box.run("gcc", *FLAGS, "-static", SOURCE, "-o", "next")
     with running(box, "sh", "-c", "echo 0; read line; exec ./next") as program:
