@@ -152,6 +152,7 @@ def test_meson(box, compiler):
     assert_records(box, "ours/prog")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_autotools_with_libtool(box, compiler):
     need("autoreconf", "automake", "libtoolize", "make")

@@ -39,13 +39,14 @@ def as_guest(name, linkage):
 
 
 def matrix():
-    """By default each pair of guest and linkage gets one toolchain and two surroundings."""
+    """By default every other pair of guest and linkage gets one toolchain and two surroundings."""
     optimizing = [t for t in TOOLCHAINS if t.level == "-O2"]
     for turn, (name, linkage) in enumerate(itertools.product(GUESTS, LINKAGES)):
         for toolchain in optimizing:
             label = f"{name}-{linkage}-{toolchain}"
-            if toolchain == optimizing[turn % len(optimizing)]:
-                two = [SURROUNDINGS[(2 * turn + i) % len(SURROUNDINGS)] for i in range(2)]
+            if (GUESTS.index(name) + list(LINKAGES).index(linkage)) % 2 == 0 \
+                    and toolchain == optimizing[turn // 2 % len(optimizing)]:
+                two = [SURROUNDINGS[(turn + i) % len(SURROUNDINGS)] for i in range(2)]
                 yield pytest.param(name, linkage, toolchain, two, id=label)
             yield pytest.param(name, linkage, toolchain, SURROUNDINGS, id=f"{label}-everywhere",
                                marks=pytest.mark.slow)

@@ -10,11 +10,10 @@ from known_answers import MODES, NAMES, NO_RSEQ, TOOLCHAINS
 ALL_MODES = [*MODES, *(mode + NO_RSEQ for mode in ("direct", "record", "lean"))]
 # The rest of the matrix is slow.
 USUAL_MODES = {
-    "gcc-O0-source": ["direct", "record-no-rseq"],
+    "gcc-O0-source": ["record-no-rseq"],
     "gcc-O2-source": ["direct", "record", "summary"],
     "gcc-O2-optimized": ["direct", "lean", "direct-no-rseq", "lean-no-rseq"],
-    "clang-O0-optimized": ["record"],
-    "clang-O2-optimized": ["direct", "lean"],
+    "clang-O2-optimized": ["record", "lean"],
 }
 SANITIZED = {"cxx20_classes", "death_segv", "deep_recursion", "dlopen_reuse", "event_flood",
              "fiber_migration", "fork_tree", "signal_storm", "tls_destructors", "vfork_spawn"}

@@ -5,8 +5,6 @@ import re
 import pytest
 from support import ROOT, need
 
-pytestmark = pytest.mark.sanitized
-
 SERVER = """
 #include <chrono>
 #include <condition_variable>

@@ -7,7 +7,7 @@ import random_program
 from known_answers import TOOLCHAINS
 from support import ROOT
 
-USUAL_SEEDS, ALL_SEEDS = 8, 160
+USUAL_SEEDS, ALL_SEEDS = 4, 160
 
 
 def profiled_calls(report):

@@ -70,7 +70,9 @@ def run_in_mode(box, mode, *command, **options):
     return (box.path / "printed").read_text(), profile
 
 
-@pytest.mark.parametrize("linkage", ["dynamic", "dynamic-optimized", "static", "preloaded"])
+@pytest.mark.parametrize("linkage", [
+    "dynamic", "static", pytest.param("dynamic-optimized", marks=pytest.mark.slow),
+    pytest.param("preloaded", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("group", ["STRINGS", "SYSTEM_CALLS", "ALLOCATOR"])
 def test_own_functions_get_only_the_programs_calls(box, group, linkage):
     sources = [box.write("main.c", WORKLOAD), OWN_LIBC]

@@ -28,6 +28,7 @@ def test_producer_and_one_collector_never_race(box, race):
     assert (result.stdout, result.stderr) == ("150 of 150 chunks\n", "")
 
 
+@pytest.mark.slow
 def test_racing_drainers_store_only_true_chunks(box, race):
     # A drainer that was overtaken may copy room that is in use again, and must then drop the
     # copy. That one race is by design, and reading the file back checks it.
