@@ -47,8 +47,10 @@ bool mirror_use(void)
 		return mirror_is_in_use();
 	counting->has_tried_mirror = true;
 	bool is_ours = take_from_dead_thread();
-	memory_unmap(counting->mirror, COUNTER_TABLE_BYTES);
+	/* In this order, since another thread may fork at any point. */
+	char *earlier = counting->mirror;
 	counting->mirror = NULL;
+	memory_unmap(earlier, COUNTER_TABLE_BYTES);
 	if (!is_ours && !reserve(start))
 		return false;
 	/* With no old size, this maps the same shared pages a second time. */

@@ -1,6 +1,7 @@
 """--lean: tiny functions are only counted, exactly, whatever else the program does."""
 
 import pytest
+from support import ROOT
 
 PRELUDE = r"""
 #define _GNU_SOURCE
@@ -156,6 +157,14 @@ def test_threads_whose_counters_can_have_no_mirror(lean):
             burst();
         }""")
     assert report.edge("burst", "tiny") == 9 * 200000
+
+
+@pytest.mark.slow
+def test_forks_while_other_threads_move_their_mirrors(box):
+    source = (ROOT / "tests/workloads/service.c").read_text()
+    program = box.compile(source.replace("FORK_EVERY = 10", "FORK_EVERY = 2"), "-O2", "-pthread")
+    report = box.report(box.record(program, 8000, flags=["--lean", "--summary"]))
+    assert report.edge("parse", "mix") == 12000 * 200
 
 
 def test_a_signal_in_the_probe_of_a_timed_function_opens_no_second_frame(lean):

@@ -67,7 +67,8 @@ KEPT static void run_script(long number)
 		free(parse(number));
 		_exit(0);
 	}
-	if (child < 0 || waitpid(child, NULL, 0) < 0)
+	int status;
+	if (child < 0 || waitpid(child, &status, 0) < 0 || status)
 		abort();
 }
 
