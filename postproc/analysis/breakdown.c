@@ -61,7 +61,7 @@ static void add_row(struct breakdown *breakdown, uint32_t anchor, uint32_t route
                     const struct breakdown_row *part)
 {
 	struct breakdown_row *row = breakdown_row(breakdown, anchor, route);
-	time_uses_add(&row->own, &part->own);
+	use_amounts_add(&row->own, &part->own);
 	row->samples += part->samples;
 	row->running_weight += part->running_weight;
 	row->blocked_weight += part->blocked_weight;
@@ -87,7 +87,7 @@ void breakdown_add_sample(struct breakdown *breakdown, struct routes *routes,
 }
 
 /* A thread is preempted where it runs. */
-static uint64_t weight_for(const struct breakdown_row *row, enum time_use use)
+static uint64_t weight_for(const struct breakdown_row *row, enum use use)
 {
 	return use == USE_BLOCKED ? row->blocked_weight : row->running_weight;
 }
@@ -98,20 +98,20 @@ void breakdown_settle(struct breakdown *breakdown)
 	for (size_t i = 0; i < breakdown->rows.count; i++) {
 		struct breakdown_row row = breakdown->rows.items[i];
 		if (row.route)
-			row.own = (struct time_uses){0};
+			row.own = (struct use_amounts){0};
 		add_row(&anchors, row.anchor, NO_STEPS, &row);
 	}
 	for (size_t i = 0; i < breakdown->rows.count; i++) {
 		struct breakdown_row *row = &breakdown->rows.items[i];
 		const struct breakdown_row *anchor = breakdown_row(&anchors, row->anchor, NO_STEPS);
-		for (enum time_use use = 0; use < TIME_USES; use++) {
+		for (enum use use = 0; use < USES; use++) {
 			if (weight_for(anchor, use)) {
 				double share = (double)weight_for(row, use) /
 				               (double)weight_for(anchor, use);
-				row->own.ns[use] = (row->route ? row->own.ns[use] : 0) +
-				                   (int64_t)(share * (double)anchor->own.ns[use]);
+				row->own.of[use] = (row->route ? row->own.of[use] : 0) +
+				                   (int64_t)(share * (double)anchor->own.of[use]);
 			}
-			row->own.ns[use] = MAX(row->own.ns[use], 0);
+			row->own.of[use] = MAX(row->own.of[use], 0);
 		}
 		row->running_weight = row->blocked_weight = 0;
 	}
@@ -128,12 +128,12 @@ void breakdown_add_inner(struct breakdown *outer, const struct breakdown *inner,
 	CLEANUP(breakdown_clear) struct breakdown light = {0};
 	add_rows(&settled, inner);
 	breakdown_settle(&settled);
-	int64_t total_ns = 0;
+	int64_t total = 0;
 	for (size_t i = 0; i < settled.rows.count; i++)
-		total_ns += time_uses_sum(&settled.rows.items[i].own);
+		total += use_amounts_sum(&settled.rows.items[i].own);
 	for (size_t i = 0; i < settled.rows.count; i++) {
 		const struct breakdown_row *row = &settled.rows.items[i];
-		if (time_uses_sum(&row->own) > total_ns / ROUTES_KEPT * 2)
+		if (use_amounts_sum(&row->own) > total / ROUTES_KEPT * 2)
 			add_row(outer, row->anchor, row->route, row);
 		else
 			add_row(&light, breakdown_owner(row, routes, profile), NO_STEPS, row);
@@ -142,7 +142,7 @@ void breakdown_add_inner(struct breakdown *outer, const struct breakdown *inner,
 	for (size_t i = 0; i < light.rows.count; i++) {
 		const struct breakdown_row *row = &light.rows.items[i];
 		bool named = row->anchor != ROUTE_GAP &&
-		             time_uses_sum(&row->own) > total_ns / FUNCTIONS_KEPT;
+		             use_amounts_sum(&row->own) > total / FUNCTIONS_KEPT;
 		add_row(outer, node, named ? route_extend(routes, gap, row->anchor) : gap, row);
 	}
 }

@@ -1,5 +1,6 @@
 /* Where one call's time went, at any depth. As in the model's estimate, events measure the own time
- * of each open frame, the anchor, and samples share it out among the counted functions below. */
+ * of each open frame, the anchor, and samples share it out among the counted functions below.
+ * An event of --counters is broken down in the same way, and all of it counts as work. */
 #pragma once
 #include "model/listener.h"
 #include "trace/id_map.h"
@@ -30,32 +31,32 @@ static inline struct route route_end(const struct routes *routes, uint32_t route
 	return routes->list.items[route - 1];
 }
 
-enum time_use {
+enum use {
 	USE_WORK,
 	USE_BLOCKED,
 	USE_PREEMPTED,
-	TIME_USES
+	USES
 };
 
-struct time_uses {
-	int64_t ns[TIME_USES]; /* Signed, since a wait is told before the call that holds it. */
+struct use_amounts {
+	int64_t of[USES]; /* Signed, since a wait is told before the call that holds it. */
 };
 
-static inline int64_t time_uses_sum(const struct time_uses *uses)
+static inline int64_t use_amounts_sum(const struct use_amounts *uses)
 {
-	return uses->ns[USE_WORK] + uses->ns[USE_BLOCKED] + uses->ns[USE_PREEMPTED];
+	return uses->of[USE_WORK] + uses->of[USE_BLOCKED] + uses->of[USE_PREEMPTED];
 }
 
-static inline void time_uses_add(struct time_uses *sum, const struct time_uses *part)
+static inline void use_amounts_add(struct use_amounts *sum, const struct use_amounts *part)
 {
-	for (enum time_use use = 0; use < TIME_USES; use++)
-		sum->ns[use] += part->ns[use];
+	for (enum use use = 0; use < USES; use++)
+		sum->of[use] += part->of[use];
 }
 
 struct breakdown_row {
 	uint32_t anchor; /* A node; in a pool, a function. */
 	uint32_t route;  /* From there down. */
-	struct time_uses own;
+	struct use_amounts own;
 	uint64_t samples;
 	uint64_t running_weight, blocked_weight; /* Of samples that have been given no time yet. */
 };

@@ -1,33 +1,38 @@
 #include "analysis/excess.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "util/cleanup.h"
 
-/* A call is much like a typical one unless it is longer by one part in this many. */
+/* A call is much like a typical one unless it has more by one part in this many. */
 #define NOTABLE_EXCESS 16
 #define MAIN_ROUTE_SHARE 0.6
 
 struct call_pool {
-	uint64_t ns;
+	uint64_t amount;
 	struct breakdown breakdown;
 	bool settled;
 };
 
-/* Two pools to each doubling. */
-static uint64_t pool_key(uint32_t function, uint64_t ns)
+/* Two pools to each doubling, and one for each of the smallest amounts. */
+static uint64_t pool_key(uint32_t function, uint64_t amount)
 {
-	return id_pair(function, histogram_bucket(ns) >> (HISTOGRAM_STEP_BITS - 1));
+	const uint32_t even_buckets = 1 << HISTOGRAM_STEP_BITS;
+	uint32_t bucket = histogram_bucket(amount);
+	return id_pair(function,
+	               bucket < even_buckets ? bucket : even_buckets + bucket / (even_buckets / 2));
 }
 
 void typical_calls_add(struct typical_calls *typical, const struct profile *profile,
-                       uint32_t function, uint64_t ns, const struct breakdown *breakdown)
+                       uint32_t function, uint64_t amount, const struct breakdown *breakdown)
 {
-	uint32_t at = id_map_intern(&typical->index, pool_key(function, ns), typical->pools.count);
+	uint32_t at =
+	        id_map_intern(&typical->index, pool_key(function, amount), typical->pools.count);
 	if (at == typical->pools.count)
 		*ARRAY_PUSH(typical->pools) = (struct call_pool){0};
 	struct call_pool *pool = &typical->pools.items[at];
-	pool->ns += ns;
+	pool->amount += amount;
 	breakdown_add_to_pool(&pool->breakdown, breakdown, &typical->routes, profile);
 }
 
@@ -40,28 +45,28 @@ void typical_calls_clear(struct typical_calls *typical)
 	routes_clear(&typical->routes);
 }
 
-/* A row for each function, with its own time in a typical call. */
-static struct breakdown typical_times(struct typical_calls *typical, uint32_t function,
-                                      uint64_t median_ns)
+/* A row for each function, with its own amount in a typical call. */
+static struct breakdown typical_amounts(struct typical_calls *typical, uint32_t function,
+                                        uint64_t median)
 {
-	struct breakdown times = {0};
-	uint32_t at = id_map_find(&typical->index, pool_key(function, median_ns));
-	if (at == ID_NONE || !typical->pools.items[at].ns)
-		return times;
+	struct breakdown amounts = {0};
+	uint32_t at = id_map_find(&typical->index, pool_key(function, median));
+	if (at == ID_NONE || !typical->pools.items[at].amount)
+		return amounts;
 	struct call_pool *pool = &typical->pools.items[at];
 	if (!pool->settled)
 		breakdown_settle(&pool->breakdown);
 	pool->settled = true;
-	double scale = (double)median_ns / (double)pool->ns;
+	double scale = (double)median / (double)pool->amount;
 	for (size_t i = 0; i < pool->breakdown.rows.count; i++) {
 		const struct breakdown_row *row = &pool->breakdown.rows.items[i];
 		uint32_t owner =
 		        row->route ? route_end(&typical->routes, row->route).function : row->anchor;
-		struct time_uses *own = &breakdown_row(&times, owner, NO_STEPS)->own;
-		for (enum time_use use = 0; use < TIME_USES; use++)
-			own->ns[use] += (int64_t)(scale * (double)row->own.ns[use]);
+		struct use_amounts *own = &breakdown_row(&amounts, owner, NO_STEPS)->own;
+		for (enum use use = 0; use < USES; use++)
+			own->of[use] += llround(scale * (double)row->own.of[use]);
 	}
-	return times;
+	return amounts;
 }
 
 struct explanation {
@@ -70,7 +75,7 @@ struct explanation {
 	struct excess *excess;
 	struct id_map route_of_node, owner_of_function;
 	ARRAY(uint32_t) pending;
-	ARRAY(int64_t) heaviest_ns; /* By owner: the time on its `route`. */
+	ARRAY(int64_t) heaviest; /* By owner: the amount on its `route`. */
 };
 
 static void explanation_cleanup(struct explanation *work)
@@ -78,12 +83,12 @@ static void explanation_cleanup(struct explanation *work)
 	id_map_clear(&work->route_of_node);
 	id_map_clear(&work->owner_of_function);
 	free(work->pending.items);
-	free(work->heaviest_ns.items);
+	free(work->heaviest.items);
 }
 
-static int64_t counted_ns(const struct explanation *work, const struct time_uses *uses)
+static int64_t counted(const struct explanation *work, const struct use_amounts *uses)
 {
-	return work->question->cpu_time ? uses->ns[USE_WORK] : time_uses_sum(uses);
+	return work->question->cpu_time ? uses->of[USE_WORK] : use_amounts_sum(uses);
 }
 
 static uint32_t route_to_node(struct explanation *work, uint32_t node)
@@ -122,7 +127,7 @@ static size_t owner_of_row(struct explanation *work, const struct breakdown_row 
 	uint32_t at = id_map_intern(&work->owner_of_function, function, excess->owners.count);
 	if (at == excess->owners.count) {
 		*ARRAY_PUSH(excess->owners) = (struct excess_owner){.function = function};
-		*ARRAY_PUSH(work->heaviest_ns) = -1;
+		*ARRAY_PUSH(work->heaviest) = -1;
 	}
 	return at;
 }
@@ -135,12 +140,12 @@ static void sum_by_owner(struct explanation *work)
 		size_t at = owner_of_row(work, row);
 		struct excess_owner *owner = &work->excess->owners.items[at];
 		uint32_t route = route_to_row(work, row);
-		int64_t ns = counted_ns(work, &row->own);
-		time_uses_add(&owner->excess, &row->own);
-		owner->own_ns += ns;
+		int64_t amount = counted(work, &row->own);
+		use_amounts_add(&owner->excess, &row->own);
+		owner->own += amount;
 		owner->samples += row->samples;
-		if (ns > work->heaviest_ns.items[at]) {
-			work->heaviest_ns.items[at] = ns;
+		if (amount > work->heaviest.items[at]) {
+			work->heaviest.items[at] = amount;
 			owner->route = route;
 		}
 	}
@@ -151,20 +156,20 @@ static void subtract_typical(struct explanation *work, struct breakdown *typical
 	struct excess *excess = work->excess;
 	for (size_t i = 0; i < excess->owners.count; i++) {
 		struct excess_owner *owner = &excess->owners.items[i];
-		struct time_uses usual = breakdown_row(typical, owner->function, NO_STEPS)->own;
-		owner->typical_ns = counted_ns(work, &usual);
-		for (enum time_use use = 0; use < TIME_USES; use++) {
-			int64_t *ns = &owner->excess.ns[use];
+		struct use_amounts usual = breakdown_row(typical, owner->function, NO_STEPS)->own;
+		owner->typical = counted(work, &usual);
+		for (enum use use = 0; use < USES; use++) {
+			int64_t *amount = &owner->excess.of[use];
 			if (work->question->cpu_time && use != USE_WORK)
-				*ns = 0;
+				*amount = 0;
 			else if (excess->over_typical)
-				*ns -= MIN(*ns, usual.ns[use]);
+				*amount -= MIN(*amount, usual.of[use]);
 		}
-		time_uses_add(&excess->total, &owner->excess);
+		use_amounts_add(&excess->total, &owner->excess);
 	}
 }
 
-/* A function's excess is spread over its routes as its time is. */
+/* A function's excess is spread over its routes as its own amount is. */
 static void find_main_route(struct explanation *work)
 {
 	struct excess *excess = work->excess;
@@ -175,29 +180,29 @@ static void find_main_route(struct explanation *work)
 		const struct breakdown_row *row = &breakdown->rows.items[i];
 		size_t at = owner_of_row(work, row);
 		const struct excess_owner *owner = &excess->owners.items[at];
-		if (owner->own_ns)
-			below[route_to_row(work, row)] += (double)time_uses_sum(&owner->excess) *
-			                                  (double)counted_ns(work, &row->own) /
-			                                  (double)owner->own_ns;
+		if (owner->own)
+			below[route_to_row(work, row)] += (double)use_amounts_sum(&owner->excess) *
+			                                  (double)counted(work, &row->own) /
+			                                  (double)owner->own;
 	}
-	int64_t total_ns = time_uses_sum(&excess->total);
+	int64_t total = use_amounts_sum(&excess->total);
 	uint32_t route = excess->routes.list.count;
 	for (; route; route--) {
 		struct route end = route_end(&excess->routes, route);
-		if (below[route] > MAIN_ROUTE_SHARE * (double)total_ns && end.function != ROUTE_GAP)
+		if (below[route] > MAIN_ROUTE_SHARE * (double)total && end.function != ROUTE_GAP)
 			break;
 		below[end.outer] += below[route];
 	}
 	excess->main_route = route;
-	excess->main_route_ns = route ? MIN((int64_t)below[route], total_ns) : total_ns;
+	excess->main_route_amount = route ? MIN((int64_t)below[route], total) : total;
 }
 
 static int compare_owners(const void *left, const void *right)
 {
 	const struct excess_owner *a = left, *b = right;
-	int64_t a_ns = time_uses_sum(&a->excess), b_ns = time_uses_sum(&b->excess);
-	if (a_ns != b_ns)
-		return a_ns < b_ns ? 1 : -1;
+	int64_t a_excess = use_amounts_sum(&a->excess), b_excess = use_amounts_sum(&b->excess);
+	if (a_excess != b_excess)
+		return a_excess < b_excess ? 1 : -1;
 	return (a->function > b->function) - (a->function < b->function);
 }
 
@@ -206,7 +211,7 @@ static void rank_owners(struct excess *excess)
 	size_t count = 0;
 	for (size_t i = 0; i < excess->owners.count; i++) {
 		const struct excess_owner *owner = &excess->owners.items[i];
-		if (owner->function != ROUTE_GAP && time_uses_sum(&owner->excess))
+		if (owner->function != ROUTE_GAP && use_amounts_sum(&owner->excess))
 			excess->owners.items[count++] = *owner;
 	}
 	excess->owners.count = count;
@@ -216,13 +221,13 @@ static void rank_owners(struct excess *excess)
 
 struct excess excess_explain(struct typical_calls *typical, const struct excess_question *question)
 {
-	uint64_t median_ns = question->median_ns;
+	uint64_t median = question->median;
 	struct excess excess = {.over_typical =
-	                                question->ns > median_ns + median_ns / NOTABLE_EXCESS};
+	                                question->amount > median + median / NOTABLE_EXCESS};
 	CLEANUP(explanation_cleanup)
 	struct explanation work = {question, &typical->routes, .excess = &excess};
 	CLEANUP(breakdown_clear)
-	struct breakdown usual = typical_times(typical, question->call->function, median_ns);
+	struct breakdown usual = typical_amounts(typical, question->call->function, median);
 	breakdown_settle(question->breakdown);
 	sum_by_owner(&work);
 	subtract_typical(&work, &usual);

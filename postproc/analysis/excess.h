@@ -1,10 +1,11 @@
-/* Finds the functions that own a slow call's excess over a typical call. */
+/* Finds the functions that own a slow call's excess over a typical call. Amounts are
+ * nanoseconds, or counts of an event. */
 #pragma once
 #include "analysis/breakdown.h"
 
 struct call_pool;
 
-/* Sums the calls of each function by their length, since the median is known only at the end. The
+/* Sums the calls of each function by their amount, since the median is known only at the end. The
  * mean of the calls near it has parts that add up, and enough samples, which medians of the parts
  * would not. Zero is empty. */
 struct typical_calls {
@@ -14,34 +15,34 @@ struct typical_calls {
 };
 
 void typical_calls_add(struct typical_calls *typical, const struct profile *profile,
-                       uint32_t function, uint64_t ns, const struct breakdown *breakdown);
+                       uint32_t function, uint64_t amount, const struct breakdown *breakdown);
 void typical_calls_clear(struct typical_calls *typical);
 
 struct excess_owner {
 	uint32_t function;
-	uint32_t route;             /* From the call to where it spent the most. */
-	int64_t own_ns, typical_ns; /* Its exclusive time in this call, and in a typical one. */
-	struct time_uses excess;    /* None is negative. */
+	uint32_t route;            /* From the call to where it spent the most. */
+	int64_t own, typical;      /* Its exclusive amount in this call, and in a typical one. */
+	struct use_amounts excess; /* None is negative. */
 	uint64_t samples;
 };
 
 /* Use with CLEANUP(excess_cleanup). */
 struct excess {
-	/* False if the call is much like a typical one. All of its time is then the excess. */
+	/* False if the call is much like a typical one. All of it is then the excess. */
 	bool over_typical;
-	struct time_uses total;
+	struct use_amounts total;
 	ARRAY(struct excess_owner) owners; /* Largest first. */
 	struct routes routes;              /* They start below the call. */
 	/* The longest route that has most of the excess at or below its end, and how much. */
 	uint32_t main_route;
-	int64_t main_route_ns;
+	int64_t main_route_amount;
 };
 
 struct excess_question {
 	const struct profile *profile;
 	const struct replay_call *call;
 	struct breakdown *breakdown;
-	uint64_t ns, median_ns;
+	uint64_t amount, median;
 	bool cpu_time; /* Only work counts, here and in those two. */
 };
 

@@ -17,11 +17,11 @@ struct frame {
 	bool watched; /* A selected function's call that began in view. */
 	/* Of the nearest watched frame at or below this one, plus 1; or 0. */
 	size_t watched_level;
-	struct breakdown breakdown; /* Only if it is watched. */
+	struct breakdown breakdowns[GAUGES]; /* Only if it is watched. */
 	bool changed_thread;
 	struct call_parts parts;
 	struct id_map part_index; /* By function; only past FEW_PARTS. */
-	uint64_t callees_off_cpu_ns;
+	uint64_t callees_off_cpu_ns, callees_events;
 	char *tag;
 	char *inner_tag; /* Serves the frame only if it is the one tag inside it. */
 	size_t inner_tags;
@@ -36,20 +36,9 @@ struct parked_frame {
 	UT_hash_handle hh;
 };
 
-struct part_key {
-	uint32_t function, part;
-};
-
-/* One part of one function, over the calls that had that part. */
-struct part_statistics {
-	struct part_key key;
-	struct histogram ns, calls;
-	UT_hash_handle hh;
-};
-
-struct kept_breakdown {
+struct kept_breakdowns {
 	uint64_t rank, serial;
-	struct breakdown breakdown;
+	struct breakdown of[GAUGES];
 };
 
 struct slow_calls {
@@ -57,14 +46,15 @@ struct slow_calls {
 	size_t limit;
 	bool cpu_time;
 	enum counter_event event;
+	enum gauge ranked_by;
 	uint64_t seen;
 	ARRAY(struct frame) frames; /* Frames past `count` keep their room for parts. */
 	struct parked_frame *parked;
 	ARRAY(struct slow_call) kept;
 	uint64_t threshold; /* A call must beat it, once the limit has been reached. */
-	struct part_statistics *statistics;
-	struct typical_calls typical;
-	ARRAY(struct kept_breakdown) breakdowns; /* Slowest first. */
+	struct part_medians medians;
+	struct typical_calls typical[GAUGES];
+	ARRAY(struct kept_breakdowns) breakdowns; /* Slowest first. */
 };
 
 struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern_count,
@@ -76,6 +66,7 @@ struct slow_calls *slow_calls_create(const char *const *patterns, size_t pattern
 	search->limit = limit;
 	search->cpu_time = cpu_time;
 	search->event = event;
+	search->ranked_by = event == COUNTER_EVENTS ? GAUGE_TIME : GAUGE_EVENT;
 	return search;
 }
 
@@ -98,34 +89,31 @@ static void clear_frame(struct frame *frame)
 		frame->inner_tags = 0;
 		id_map_clear(&frame->part_index);
 	}
-	if (frame->watched)
-		breakdown_reset(&frame->breakdown);
+	for (enum gauge gauge = 0; frame->watched && gauge < GAUGES; gauge++)
+		breakdown_reset(&frame->breakdowns[gauge]);
 	frame->changed_thread = false;
 	frame->parts.count = 0;
-	frame->callees_off_cpu_ns = 0;
+	frame->callees_off_cpu_ns = frame->callees_events = 0;
+}
+
+static void clear_breakdowns(struct breakdown breakdowns[GAUGES])
+{
+	for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
+		breakdown_clear(&breakdowns[gauge]);
 }
 
 static void free_frame(struct frame *frame)
 {
 	clear_frame(frame);
 	free(frame->parts.items);
-	breakdown_clear(&frame->breakdown);
+	clear_breakdowns(frame->breakdowns);
 }
 
 void slow_calls_cleanup(struct slow_calls **pointer)
 {
 	struct slow_calls *search = *pointer;
-	struct part_statistics *statistics = search->statistics;
 	struct parked_frame *parked = search->parked;
-	HASH_CLEAR(hh, search->statistics);
 	HASH_CLEAR(hh, search->parked);
-	while (statistics) {
-		struct part_statistics *next = statistics->hh.next;
-		histogram_clear(&statistics->ns);
-		histogram_clear(&statistics->calls);
-		free(statistics);
-		statistics = next;
-	}
 	while (parked) {
 		struct parked_frame *next = parked->hh.next;
 		free_frame(&parked->frame);
@@ -135,9 +123,11 @@ void slow_calls_cleanup(struct slow_calls **pointer)
 	for (size_t i = 0; i < search->frames.capacity; i++)
 		free_frame(&search->frames.items[i]);
 	for (size_t i = 0; i < search->breakdowns.count; i++)
-		breakdown_clear(&search->breakdowns.items[i].breakdown);
+		clear_breakdowns(search->breakdowns.items[i].of);
 	free(search->breakdowns.items);
-	typical_calls_clear(&search->typical);
+	for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
+		typical_calls_clear(&search->typical[gauge]);
+	part_medians_clear(&search->medians);
 	keep_only(search, 0);
 	free(search->kept.items);
 	free(search->frames.items);
@@ -145,51 +135,10 @@ void slow_calls_cleanup(struct slow_calls **pointer)
 	free(search);
 }
 
-static unsigned hash_pair(uint64_t a, uint64_t b)
-{
-	return (a << 32 ^ b) * 0x9E3779B97F4A7C15U >> 32;
-}
-
-static struct part_statistics *find_statistics(const struct slow_calls *search, struct part_key key)
-{
-	struct part_statistics *statistics;
-	unsigned hash = hash_pair(key.function, key.part);
-	HASH_FIND_BYHASHVALUE(hh, search->statistics, &key, sizeof(key), hash, statistics);
-	return statistics;
-}
-
-static void count_part(struct slow_calls *search, uint32_t function, struct call_part part)
-{
-	struct part_key key = {function, part.function};
-	struct part_statistics *statistics = find_statistics(search, key);
-	if (!statistics) {
-		statistics = xcalloc(1, sizeof(*statistics));
-		statistics->key = key;
-		unsigned hash = hash_pair(key.function, key.part);
-		HASH_ADD_BYHASHVALUE(hh, search->statistics, key, sizeof(key), hash, statistics);
-	}
-	histogram_add(&statistics->ns, part.ns);
-	histogram_add(&statistics->calls, part.calls);
-}
-
 struct call_part slow_calls_typical(const struct slow_calls *search, uint32_t function,
                                     uint32_t part)
 {
-	const struct part_statistics *whole =
-	        find_statistics(search, (struct part_key){function, WHOLE_CALL});
-	const struct part_statistics *own =
-	        find_statistics(search, (struct part_key){function, part});
-	struct call_part typical = {.function = part};
-	if (!whole || !own)
-		return typical;
-	/* Calls without this part count as zeros, which come before everything in the histogram. */
-	double with = (double)histogram_count(&own->ns);
-	double above_zero = with - (double)histogram_count(&whole->ns) / 2;
-	if (above_zero > 0) {
-		typical.ns = histogram_percentile(&own->ns, 100 * above_zero / with);
-		typical.calls = histogram_percentile(&own->calls, 100 * above_zero / with);
-	}
-	return typical;
+	return part_medians_find(&search->medians, function, part);
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -219,21 +168,22 @@ uint64_t slow_calls_seen(const struct slow_calls *search)
 }
 
 bool slow_calls_explain(struct slow_calls *search, const struct profile *profile,
-                        const struct slow_call *slow, struct excess *excess)
+                        const struct slow_call *slow, enum gauge gauge, struct excess *excess)
 {
 	for (size_t i = 0; i < search->breakdowns.count; i++) {
-		struct kept_breakdown *kept = &search->breakdowns.items[i];
+		struct kept_breakdowns *kept = &search->breakdowns.items[i];
 		if (kept->serial != slow->serial)
 			continue;
 		struct excess_question question = {
 		        .profile = profile,
 		        .call = &slow->call,
-		        .breakdown = &kept->breakdown,
-		        .ns = slow->ns,
-		        .median_ns = slow_calls_typical(search, slow->call.function, WHOLE_CALL).ns,
+		        .breakdown = &kept->of[gauge],
+		        .amount = slow->amounts[gauge],
+		        .median = slow_calls_typical(search, slow->call.function, WHOLE_CALL)
+		                          .amounts[gauge],
 		        .cpu_time = search->cpu_time,
 		};
-		*excess = excess_explain(&search->typical, &question);
+		*excess = excess_explain(&search->typical[gauge], &question);
 		return true;
 	}
 	return false;
@@ -254,14 +204,15 @@ static size_t find_part(struct frame *frame, uint32_t function)
 	return id_map_intern(&frame->part_index, function, parts->count);
 }
 
-static void add_part(struct frame *frame, uint32_t function, uint64_t calls, uint64_t ns)
+static void add_part(struct frame *frame, struct call_part part)
 {
 	struct call_parts *parts = &frame->parts;
-	size_t at = find_part(frame, function);
+	size_t at = find_part(frame, part.function);
 	if (at == parts->count)
-		*ARRAY_PUSH(*parts) = (struct call_part){.function = function};
-	parts->items[at].calls += calls;
-	parts->items[at].ns += ns;
+		*ARRAY_PUSH(*parts) = (struct call_part){.function = part.function};
+	parts->items[at].calls += part.calls;
+	for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
+		parts->items[at].amounts[gauge] += part.amounts[gauge];
 }
 
 static const char *tag_of(const struct slow_calls *search, const struct frame *frame)
@@ -281,22 +232,25 @@ static uint64_t own_off_cpu_ns(const struct frame *frame, const struct replay_ca
 	return call->off_cpu_ns - MIN(call->off_cpu_ns, frame->callees_off_cpu_ns);
 }
 
-/* Takes the frame's breakdown, if its call is among the slowest so far. */
-static void keep_breakdown(struct slow_calls *search, struct frame *frame,
-                           const struct slow_call *slow)
+/* Takes the frame's breakdowns, if its call is among the slowest so far. */
+static void keep_breakdowns(struct slow_calls *search, struct frame *frame,
+                            const struct slow_call *slow)
 {
-	struct kept_breakdown *kept = ARRAY_RESERVE(search->breakdowns, EXPLAINED_CALLS);
+	struct kept_breakdowns *kept = ARRAY_RESERVE(search->breakdowns, EXPLAINED_CALLS);
 	size_t at = search->breakdowns.count;
 	if (at < EXPLAINED_CALLS)
 		search->breakdowns.count++;
 	else if (slow->rank > kept[at - 1].rank)
-		breakdown_clear(&kept[--at].breakdown);
+		clear_breakdowns(kept[--at].of);
 	else
 		return;
 	for (; at && kept[at - 1].rank < slow->rank; at--)
 		kept[at] = kept[at - 1];
-	kept[at] = (struct kept_breakdown){slow->rank, slow->serial, frame->breakdown};
-	frame->breakdown = (struct breakdown){0};
+	kept[at] = (struct kept_breakdowns){.rank = slow->rank, .serial = slow->serial};
+	for (enum gauge gauge = 0; gauge < GAUGES; gauge++) {
+		kept[at].of[gauge] = frame->breakdowns[gauge];
+		frame->breakdowns[gauge] = (struct breakdown){0};
+	}
 }
 
 static uint64_t count_of(const struct slow_calls *search, const struct profile *profile,
@@ -307,29 +261,48 @@ static uint64_t count_of(const struct slow_calls *search, const struct profile *
 	return counter == PROFILE_NONE ? 0 : call->counts->of[counter].inclusive;
 }
 
+/* With those of the callees that were only counted, as its exclusive time has theirs. */
+static uint64_t own_events(const struct frame *frame, uint64_t events)
+{
+	return events - MIN(events, frame->callees_events);
+}
+
+static void add_to_typical(struct slow_calls *search, const struct profile *profile,
+                           const struct frame *frame, const struct replay_call *call,
+                           const struct call_part *whole)
+{
+	part_medians_add(&search->medians, call->function, whole);
+	for (size_t i = 0; i < frame->parts.count; i++)
+		part_medians_add(&search->medians, call->function, &frame->parts.items[i]);
+	for (size_t i = 0; call->counts && i < profile->counter_count; i++)
+		part_medians_add(
+		        &search->medians, call->function,
+		        &(struct call_part){COUNTER_PART(i),
+		                            1,
+		                            {[GAUGE_EVENT] = call->counts->of[i].inclusive}});
+	for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
+		typical_calls_add(&search->typical[gauge], profile, call->function,
+		                  whole->amounts[gauge], &frame->breakdowns[gauge]);
+}
+
 static void consider(struct slow_calls *search, const struct profile *profile, struct frame *frame,
-                     const struct replay_call *call)
+                     const struct replay_call *call, uint64_t events)
 {
 	uint64_t ns = on_clock(search, call->duration_ns, call->off_cpu_ns);
-	add_part(frame, OWN_TIME, 0,
-	         on_clock(search, call->exclusive_ns, own_off_cpu_ns(frame, call)));
-	for (size_t i = 0; i < frame->parts.count; i++)
-		count_part(search, call->function, frame->parts.items[i]);
-	count_part(search, call->function, (struct call_part){WHOLE_CALL, 1, ns});
-	typical_calls_add(&search->typical, profile, call->function, ns, &frame->breakdown);
-	for (size_t i = 0; call->counts && i < profile->counter_count; i++)
-		count_part(search, call->function,
-		           (struct call_part){COUNTER_PART(i), 1, call->counts->of[i].inclusive});
+	uint64_t own_ns = on_clock(search, call->exclusive_ns, own_off_cpu_ns(frame, call));
+	struct call_part whole = {WHOLE_CALL, 1, {ns, events}};
+	add_part(frame, (struct call_part){OWN_CODE, 0, {own_ns, own_events(frame, events)}});
+	add_to_typical(search, profile, frame, call, &whole);
 	search->seen++;
 
-	uint64_t rank = search->event == COUNTER_EVENTS ? ns : count_of(search, profile, call);
+	uint64_t rank = whole.amounts[search->ranked_by];
 	if (search->threshold && rank <= search->threshold)
 		return;
 	const char *tag = tag_of(search, frame);
 	struct slow_call *kept = ARRAY_PUSH(search->kept);
 	*kept = (struct slow_call){*call,
 	                           replay_call_counts(call),
-	                           ns,
+	                           {ns, events},
 	                           rank,
 	                           tag ? xstrdup(tag) : NULL,
 	                           frame->parts,
@@ -339,7 +312,7 @@ static void consider(struct slow_calls *search, const struct profile *profile, s
 	kept->call.start_ns = call->first_start_ns;
 	kept->call.values = call_values_copy(call->values);
 	frame->parts = (struct call_parts){0};
-	keep_breakdown(search, frame, kept);
+	keep_breakdowns(search, frame, kept);
 	/* Trimming only at twice the limit makes the sort's cost constant for each call. */
 	if (search->kept.count / 2 >= search->limit) {
 		size_t count;
@@ -389,32 +362,33 @@ static bool on_enter(void *context, const struct profile *profile, const struct 
 	return true;
 }
 
-/* Of the innermost watched call that is open; NULL without one. */
-static struct breakdown *open_breakdown(const struct slow_calls *search)
+/* By gauge, of the innermost watched call that is open; NULL without one. */
+static struct breakdown *open_breakdowns(const struct slow_calls *search)
 {
 	struct frame *frames = search->frames.items;
 	size_t level = search->frames.count ? frames[search->frames.count - 1].watched_level : 0;
-	return level ? &frames[level - 1].breakdown : NULL;
+	return level ? frames[level - 1].breakdowns : NULL;
 }
 
 static void add_own_time(struct breakdown *breakdown, const struct frame *frame,
                          const struct replay_call *call)
 {
-	struct time_uses *own = &breakdown_row(breakdown, call->node, NO_STEPS)->own;
+	struct use_amounts *own = &breakdown_row(breakdown, call->node, NO_STEPS)->own;
 	uint64_t off_cpu_ns = MIN(own_off_cpu_ns(frame, call), call->exclusive_ns);
-	own->ns[USE_WORK] += (int64_t)(call->exclusive_ns - off_cpu_ns);
-	own->ns[USE_BLOCKED] += (int64_t)off_cpu_ns;
+	own->of[USE_WORK] += (int64_t)(call->exclusive_ns - off_cpu_ns);
+	own->of[USE_BLOCKED] += (int64_t)off_cpu_ns;
 }
 
 /* add_own_time() takes all time off the CPU to be blocked. */
 static bool on_gap(void *context, const struct profile *profile, const struct replay_gap *gap)
 {
 	(void)profile;
-	struct breakdown *breakdown = open_breakdown(context);
-	if (breakdown) {
-		struct time_uses *own = &breakdown_row(breakdown, gap->node, NO_STEPS)->own;
-		own->ns[USE_BLOCKED] -= (int64_t)gap->preempted_ns;
-		own->ns[USE_PREEMPTED] += (int64_t)gap->preempted_ns;
+	struct breakdown *breakdowns = open_breakdowns(context);
+	if (breakdowns) {
+		struct use_amounts *own =
+		        &breakdown_row(&breakdowns[GAUGE_TIME], gap->node, NO_STEPS)->own;
+		own->of[USE_BLOCKED] -= (int64_t)gap->preempted_ns;
+		own->of[USE_PREEMPTED] += (int64_t)gap->preempted_ns;
 	}
 	return true;
 }
@@ -424,9 +398,10 @@ static bool on_sample(void *context, const struct profile *profile,
 {
 	(void)profile;
 	struct slow_calls *search = context;
-	struct breakdown *breakdown = open_breakdown(search);
-	if (breakdown)
-		breakdown_add_sample(breakdown, &search->typical.routes, sample);
+	struct breakdown *breakdowns = open_breakdowns(search);
+	if (breakdowns)
+		breakdown_add_sample(&breakdowns[GAUGE_TIME], &search->typical[GAUGE_TIME].routes,
+		                     sample);
 	return true;
 }
 
@@ -441,28 +416,33 @@ static void pass_tags_up(struct frame *frame, struct frame *caller)
 static bool on_leave(void *context, const struct profile *profile, const struct replay_call *call)
 {
 	struct slow_calls *search = context;
-	struct breakdown *breakdown = open_breakdown(search);
+	struct breakdown *breakdowns = open_breakdowns(search);
 	struct frame *frame = &search->frames.items[--search->frames.count];
 	if (call->suspended) {
 		park(search, frame, call);
 		return true;
 	}
-	if (breakdown)
-		add_own_time(breakdown, frame, call);
+	uint64_t events = count_of(search, profile, call);
+	if (breakdowns)
+		add_own_time(&breakdowns[GAUGE_TIME], frame, call);
+	if (breakdowns && own_events(frame, events))
+		breakdown_row(&breakdowns[GAUGE_EVENT], call->node, NO_STEPS)->own.of[USE_WORK] +=
+		        (int64_t)own_events(frame, events);
 	if (frame->watched) {
-		struct breakdown *outer = open_breakdown(search);
-		if (outer)
-			breakdown_add_inner(outer, &frame->breakdown, call->node,
-			                    &search->typical.routes, profile);
-		consider(search, profile, frame, call);
+		struct breakdown *outer = open_breakdowns(search);
+		for (enum gauge gauge = 0; outer && gauge < GAUGES; gauge++)
+			breakdown_add_inner(&outer[gauge], &frame->breakdowns[gauge], call->node,
+			                    &search->typical[gauge].routes, profile);
+		consider(search, profile, frame, call, events);
 		if (search->frames.count > ROOMY_LEVELS)
-			breakdown_clear(&frame->breakdown);
+			clear_breakdowns(frame->breakdowns);
 	}
 	if (search->frames.count) {
 		frame[-1].callees_off_cpu_ns += call->off_cpu_ns;
+		frame[-1].callees_events += events;
+		uint64_t ns = on_clock(search, call->duration_ns, call->off_cpu_ns);
 		if (frame[-1].watched)
-			add_part(frame - 1, call->function, 1,
-			         on_clock(search, call->duration_ns, call->off_cpu_ns));
+			add_part(frame - 1, (struct call_part){call->function, 1, {ns, events}});
 		pass_tags_up(frame, frame - 1);
 	}
 	clear_frame(frame);

@@ -100,7 +100,7 @@ const struct command slowest_command = {
                         {"instprof slowest -f draw_frame --time cpu --limit 20",
                          "The twenty that computed longest"},
                         {"instprof slowest -f load --sort page-faults",
-                         "Those with the most of an event of --counters"},
+                         "The most of an event of --counters, and whose it was"},
                         {0},
                 },
         .shared = SHARED_SELECTION | SHARED_FUNCTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON |

@@ -160,9 +160,28 @@ bool measure_by_counter(const struct profile *profile, const char *name, enum me
 	return true;
 }
 
+static const char *estimate_mark(const struct profile_counter *counter)
+{
+	return counter_is_exact(counter) ? "" : "~";
+}
+
 struct quantity call_counter_text(const struct profile_counter *counter, uint64_t amount)
 {
-	return marked_amount(counter_is_exact(counter) ? "" : "~", counter, amount);
+	return marked_amount(estimate_mark(counter), counter, amount);
+}
+
+struct quantity call_counter_mean_text(const struct profile_counter *counter, double mean)
+{
+	if (mean >= 10 || profile_counter_unit(counter) != UNIT_COUNT)
+		return call_counter_text(counter, (uint64_t)fmin(round(mean), 0x1p63));
+	struct quantity small;
+	snprintf(small.text, sizeof(small.text), "%s%.2g", estimate_mark(counter), mean);
+	return small;
+}
+
+struct quantity call_weight_text(const struct profile_counter *counter, uint64_t amount)
+{
+	return counter ? call_counter_text(counter, amount) : format_duration(amount);
 }
 
 char *call_counts_text(const struct profile *profile, const struct call_counts *counts)
@@ -205,18 +224,21 @@ void call_counter_cells(const struct profile *profile, struct table *table,
 		table_text(table, counter_column_text(profile, i, &totals, true).text);
 }
 
+void print_call_counter_legend(FILE *out, const struct profile_counter *counter)
+{
+	if (counter_is_exact(counter))
+		return;
+	CLEANUP(free_cleanup) char *step = counter_step_remark(counter);
+	styled_paragraph(out, STYLE_DIM,
+	                 "~ marks an estimate of %s%s%s: a call may have had more or "
+	                 "fewer, even where it shows none.",
+	                 counter->name, counter_scale_remark(counter), step);
+}
+
 void print_call_counts_legend(FILE *out, const struct profile *profile)
 {
-	for (size_t i = 0; i < profile->counter_count; i++) {
-		const struct profile_counter *counter = &profile->counters[i];
-		if (counter_is_exact(counter))
-			continue;
-		CLEANUP(free_cleanup) char *step = counter_step_remark(counter);
-		styled_paragraph(out, STYLE_DIM,
-		                 "~ marks an estimate of %s%s%s: a call may have had more or "
-		                 "fewer, even where it shows none.",
-		                 counter->name, counter_scale_remark(counter), step);
-	}
+	for (size_t i = 0; i < profile->counter_count; i++)
+		print_call_counter_legend(out, &profile->counters[i]);
 }
 
 /* The kernel takes each sample on the program's thread, where no calibration of ours sees it. */

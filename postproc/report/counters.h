@@ -45,6 +45,10 @@ void counter_cells(const struct profile *profile, struct table *table,
                    const struct profile_totals *totals, bool inclusive);
 /* An amount within one call or a few, where a step matters: marked unless it is exact. */
 struct quantity call_counter_text(const struct profile_counter *counter, uint64_t amount);
+/* The same if there is a counter, and else a time. */
+struct quantity call_weight_text(const struct profile_counter *counter, uint64_t amount);
+/* The mean of such amounts, with decimals where it is small. */
+struct quantity call_counter_mean_text(const struct profile_counter *counter, double mean);
 /* "12 page-faults, ~1 cs" with the callees', or "" if `counts` is NULL. Free it. */
 char *call_counts_text(const struct profile *profile, const struct call_counts *counts);
 /* Names a plain number: `page-faults`, or `cycles (estimated)`. Free it. */
@@ -52,7 +56,8 @@ char *call_counter_key(const struct profile_counter *counter);
 /* For counter_columns(), with the callees'. */
 void call_counter_cells(const struct profile *profile, struct table *table,
                         const struct call_counts *counts);
-/* Explains the mark, if any count of a call would have it. */
+/* These explain the mark, if a call's count would have it: of one counter, and of all. */
+void print_call_counter_legend(FILE *out, const struct profile_counter *counter);
 void print_call_counts_legend(FILE *out, const struct profile *profile);
 /* The totals, how fine they are, and what they cost. Free it. */
 char *counters_text(const struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "report/counters.h"
 #include "report/profile_json.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
@@ -19,15 +20,15 @@ enum {
 
 static const struct {
 	const char *title, *phrase, *key;
-} uses[TIME_USES] = {
+} uses[USES] = {
         [USE_WORK] = {"work", "at work", "work_ns"},
         [USE_BLOCKED] = {"waiting", "waiting off the CPU", "waiting_ns"},
         [USE_PREEMPTED] = {"preempted", "preempted and off the CPU", "preempted_ns"},
 };
 
-static bool worth_showing(const struct excess *excess, int64_t ns)
+static bool worth_showing(const struct excess *excess, int64_t amount)
 {
-	return ns && ns >= time_uses_sum(&excess->total) / WORTH_SHOWING;
+	return amount && amount >= use_amounts_sum(&excess->total) / WORTH_SHOWING;
 }
 
 /* Innermost first, with recursion folded. The first function is there whatever the width. */
@@ -59,7 +60,15 @@ static bool main_route_matters(const struct excess *excess)
 	const struct excess_owner *first = excess->owners.items;
 	return excess->main_route &&
 	       !(first->route == excess->main_route &&
-	         time_uses_sum(&first->excess) > excess->main_route_ns / 4 * 3);
+	         use_amounts_sum(&first->excess) > excess->main_route_amount / 4 * 3);
+}
+
+/* What the shares are of. */
+static const char *whole_name(const struct view *view, const struct excess *excess)
+{
+	if (excess->over_typical)
+		return "the excess";
+	return view_sort_counter(view) ? "its count" : "its time";
 }
 
 void put_excess_answer(FILE *out, const struct view *view, const struct excess *excess)
@@ -67,25 +76,28 @@ void put_excess_answer(FILE *out, const struct view *view, const struct excess *
 	if (!excess->owners.count)
 		return;
 	const struct excess_owner *owner = excess->owners.items;
-	enum time_use chief = USE_WORK;
-	for (enum time_use use = 0; use < TIME_USES; use++)
-		chief = owner->excess.ns[use] > owner->excess.ns[chief] ? use : chief;
-	int64_t total_ns = time_uses_sum(&excess->total);
-	int64_t owned_ns = time_uses_sum(&owner->excess);
-	fprintf(out, " Of %s, %s is in %s, %s%s", excess->over_typical ? "the excess" : "its time",
-	        format_share(owned_ns, total_ns).text,
-	        owner->route ? view->labels.of[owner->function] : "its own code",
-	        owner->excess.ns[chief] < owned_ns - owned_ns / 10 ? "mainly " : "",
-	        uses[chief].phrase);
+	enum use chief = USE_WORK;
+	for (enum use use = 0; use < USES; use++)
+		chief = owner->excess.of[use] > owner->excess.of[chief] ? use : chief;
+	int64_t total = use_amounts_sum(&excess->total);
+	int64_t owned = use_amounts_sum(&owner->excess);
+	fprintf(out, " Of %s, %s is in %s", whole_name(view, excess),
+	        format_share(owned, total).text,
+	        owner->route ? view->labels.of[owner->function] : "its own code");
+	if (!view_sort_counter(view))
+		fprintf(out, ", %s%s",
+		        owner->excess.of[chief] < owned - owned / 10 ? "mainly " : "",
+		        uses[chief].phrase);
 	uint32_t under = main_route_matters(excess)
 	                         ? route_end(&excess->routes, excess->main_route).function
 	                         : PROFILE_NONE;
 	if (under != PROFILE_NONE && under != owner->function)
 		fprintf(out, ", and %s lies under %s",
-		        format_share(excess->main_route_ns, total_ns).text, view->labels.of[under]);
+		        format_share(excess->main_route_amount, total).text,
+		        view->labels.of[under]);
 	putc('.', out);
-	int64_t off_cpu_ns = total_ns - excess->total.ns[USE_WORK];
-	if (chief == USE_WORK && off_cpu_ns > total_ns / 2)
+	int64_t off_cpu_ns = total - excess->total.of[USE_WORK];
+	if (chief == USE_WORK && off_cpu_ns > total / 2)
 		fputs(" Most of it was spent off the CPU.", out);
 }
 
@@ -98,31 +110,37 @@ static void print_main_route(const struct view *view, const struct excess *exces
 {
 	CLEANUP(free_cleanup)
 	char *route = route_text(view, excess, excess->main_route, line_width(view));
-	styled_paragraph(view->out, STYLE_PLAIN, "    %s of %s lies under %s",
-	                 format_share(excess->main_route_ns, time_uses_sum(&excess->total)).text,
-	                 excess->over_typical ? "the excess" : "its time", route);
+	styled_paragraph(
+	        view->out, STYLE_PLAIN, "    %s of %s lies under %s",
+	        format_share(excess->main_route_amount, use_amounts_sum(&excess->total)).text,
+	        whole_name(view, excess), route);
 }
 
 static bool rests_on_samples(const struct view *view, const struct excess_owner *owner)
 {
-	return owner->samples && view->profile->functions[owner->function].exclusive_sampled;
+	return !view_sort_counter(view) && owner->samples &&
+	       view->profile->functions[owner->function].exclusive_sampled;
 }
 
 struct columns {
-	bool uses[TIME_USES], samples;
+	const struct profile_counter *counter; /* NULL for time. */
+	bool uses[USES], samples;
 	size_t count;
 };
 
 static struct columns add_columns(struct table *table, const struct view *view,
                                   const struct excess *excess, size_t rows)
 {
-	struct columns columns = {.count = 1};
-	table_column(table, excess->over_typical ? "    of excess" : "      of time", ALIGN_RIGHT);
-	for (enum time_use use = 0; use < TIME_USES; use++) {
-		columns.uses[use] = worth_showing(excess, excess->total.ns[use]);
+	struct columns columns = {.counter = view_sort_counter(view), .count = 1};
+	const char *of_whole = columns.counter ? "     of count" : "      of time";
+	table_column(table, excess->over_typical ? "    of excess" : of_whole, ALIGN_RIGHT);
+	for (enum use use = 0; use < USES; use++) {
+		columns.uses[use] = worth_showing(excess, excess->total.of[use]);
 		columns.count += columns.uses[use];
 		if (columns.uses[use])
-			table_column(table, uses[use].title, ALIGN_RIGHT);
+			table_column(table,
+			             columns.counter ? columns.counter->name : uses[use].title,
+			             ALIGN_RIGHT);
 	}
 	for (size_t i = 0; i < rows; i++)
 		columns.samples |= rests_on_samples(view, &excess->owners.items[i]);
@@ -133,14 +151,18 @@ static struct columns add_columns(struct table *table, const struct view *view,
 	return columns;
 }
 
-static void add_times(struct table *table, const struct columns *columns,
-                      const struct excess *excess, const struct time_uses *times)
+static void add_amounts(struct table *table, const struct columns *columns,
+                        const struct excess *excess, const struct use_amounts *amounts)
 {
-	table_text(table, format_share(time_uses_sum(times), time_uses_sum(&excess->total)).text);
-	for (enum time_use use = 0; use < TIME_USES; use++) {
+	table_text(table,
+	           format_share(use_amounts_sum(amounts), use_amounts_sum(&excess->total)).text);
+	for (enum use use = 0; use < USES; use++) {
 		if (columns->uses[use])
-			table_text(table,
-			           times->ns[use] ? format_duration(times->ns[use]).text : "-");
+			table_text(
+			        table,
+			        amounts->of[use]
+			                ? call_weight_text(columns->counter, amounts->of[use]).text
+			                : "-");
 	}
 }
 
@@ -150,15 +172,15 @@ void print_excess(const struct view *view, const struct excess *excess)
 		return;
 	size_t rows = 1;
 	while (rows < MIN(excess->owners.count, OWNERS_SHOWN) &&
-	       worth_showing(excess, time_uses_sum(&excess->owners.items[rows].excess)))
+	       worth_showing(excess, use_amounts_sum(&excess->owners.items[rows].excess)))
 		rows++;
 	CLEANUP(table_cleanup) struct table *table = table_create();
 	struct columns columns = add_columns(table, view, excess, rows);
 	size_t room = line_width(view) - MIN(line_width(view), 4 + columns.count * FIGURE_WIDTH);
-	struct time_uses rest = excess->total;
+	struct use_amounts rest = excess->total;
 	for (size_t i = 0; i < rows; i++) {
 		const struct excess_owner *owner = &excess->owners.items[i];
-		add_times(table, &columns, excess, &owner->excess);
+		add_amounts(table, &columns, excess, &owner->excess);
 		if (columns.samples && rests_on_samples(view, owner))
 			table_styled(table, owner->samples < FEW_SAMPLES ? STYLE_WARN : STYLE_PLAIN,
 			             "%s", format_count(owner->samples).text);
@@ -166,11 +188,11 @@ void print_excess(const struct view *view, const struct excess *excess)
 			table_skip(table, columns.samples);
 		CLEANUP(free_cleanup) char *route = route_text(view, excess, owner->route, room);
 		table_text(table, owner->route ? route : "(its own code)");
-		for (enum time_use use = 0; use < TIME_USES; use++)
-			rest.ns[use] -= owner->excess.ns[use];
+		for (enum use use = 0; use < USES; use++)
+			rest.of[use] -= owner->excess.of[use];
 	}
-	if (worth_showing(excess, time_uses_sum(&rest))) {
-		add_times(table, &columns, excess, &rest);
+	if (worth_showing(excess, use_amounts_sum(&rest))) {
+		add_amounts(table, &columns, excess, &rest);
 		table_skip(table, columns.samples);
 		table_styled(table, STYLE_DIM, "... other functions");
 	}
@@ -201,30 +223,39 @@ static void json_route(struct json *json, const char *key, const struct profile 
 	free(steps.items);
 }
 
-static void json_times(struct json *json, const struct time_uses *times)
+/* The key gets the gauge's unit as its ending. */
+static void json_amount(struct json *json, const char *stem, enum gauge gauge, int64_t amount)
 {
-	json_int(json, "excess_ns", time_uses_sum(times));
-	for (enum time_use use = 0; use < TIME_USES; use++)
-		json_int(json, uses[use].key, times->ns[use]);
+	CLEANUP(free_cleanup)
+	char *key = xasprintf("%s_%s", stem, gauge == GAUGE_TIME ? "ns" : "events");
+	json_int(json, key, amount);
+}
+
+static void json_uses(struct json *json, enum gauge gauge, const struct use_amounts *amounts)
+{
+	json_amount(json, "excess", gauge, use_amounts_sum(amounts));
+	for (enum use use = 0; gauge == GAUGE_TIME && use < USES; use++)
+		json_int(json, uses[use].key, amounts->of[use]);
 }
 
 void json_excess(struct json *json, const char *key, const struct profile *profile,
-                 const struct excess *excess)
+                 const struct excess *excess, enum gauge gauge)
 {
 	json_begin_object(json, key);
 	json_bool(json, "over_typical", excess->over_typical);
-	json_times(json, &excess->total);
+	json_uses(json, gauge, &excess->total);
 	json_route(json, "main_path", profile, excess, excess->main_route);
-	json_int(json, "main_path_ns", excess->main_route_ns);
+	json_amount(json, "main_path", gauge, excess->main_route_amount);
 	json_begin_array(json, "owners");
 	for (size_t i = 0; i < MIN(excess->owners.count, OWNERS_IN_JSON); i++) {
 		const struct excess_owner *owner = &excess->owners.items[i];
 		json_begin_object(json, NULL);
 		json_function(json, profile, owner->function);
-		json_times(json, &owner->excess);
-		json_int(json, "exclusive_ns", owner->own_ns);
-		json_int(json, "typical_ns", owner->typical_ns);
-		json_uint(json, "samples", owner->samples);
+		json_uses(json, gauge, &owner->excess);
+		json_amount(json, "exclusive", gauge, owner->own);
+		json_amount(json, "typical", gauge, owner->typical);
+		if (gauge == GAUGE_TIME)
+			json_uint(json, "samples", owner->samples);
 		json_route(json, "path", profile, excess, owner->route);
 		json_end_object(json);
 	}

@@ -1,5 +1,7 @@
-/* The owners of a slow call's excess, as text and as JSON. */
+/* The owners of a slow call's excess, as text and as JSON. In text, the excess is of the event that
+ * sorts the view, if one does. */
 #pragma once
+#include "analysis/call_parts.h"
 #include "analysis/excess.h"
 #include "report/view.h"
 #include "text/json.h"
@@ -8,4 +10,4 @@
 void put_excess_answer(FILE *out, const struct view *view, const struct excess *excess);
 void print_excess(const struct view *view, const struct excess *excess);
 void json_excess(struct json *json, const char *key, const struct profile *profile,
-                 const struct excess *excess);
+                 const struct excess *excess, enum gauge gauge);

@@ -16,17 +16,36 @@
 #define TAG_WIDTH 200
 #define VALUES_WIDTH 400
 
-/* By how much longer each part took than in a typical call. */
-static struct ranking rank_parts(const struct slow_calls *search, const struct slow_call *slow)
+static enum gauge ranking_gauge(const struct view *view)
+{
+	return view_sort_counter(view) ? GAUGE_EVENT : GAUGE_TIME;
+}
+
+static uint64_t typical_ns(const struct slow_calls *search, const struct slow_call *slow)
+{
+	return slow_calls_typical(search, slow->call.function, WHOLE_CALL).amounts[GAUGE_TIME];
+}
+
+static uint64_t typical_count(const struct slow_calls *search, const struct slow_call *slow,
+                              size_t counter)
+{
+	return slow_calls_typical(search, slow->call.function, COUNTER_PART(counter))
+	        .amounts[GAUGE_EVENT];
+}
+
+/* By how much more each part had than in a typical call. */
+static struct ranking rank_parts(const struct slow_calls *search, const struct slow_call *slow,
+                                 enum gauge gauge)
 {
 	struct ranking ranking = {0};
 	for (uint32_t i = 0; i < slow->parts.count; i++) {
 		const struct call_part *part = &slow->parts.items[i];
-		uint64_t typical_ns =
-		        slow_calls_typical(search, slow->call.function, part->function).ns;
-		/* A lone call is its own median; its parts then rank by time. */
-		uint64_t excess_ns = part->ns - MIN(part->ns, typical_ns - typical_ns / 32);
-		*ARRAY_PUSH(ranking) = (struct ranked){i, excess_ns, ""};
+		uint64_t amount = part->amounts[gauge];
+		uint64_t typical = slow_calls_typical(search, slow->call.function, part->function)
+		                           .amounts[gauge];
+		/* A lone call is its own median; its parts then rank by their amounts. */
+		uint64_t excess = amount - MIN(amount, typical - howmany(typical, 32));
+		*ARRAY_PUSH(ranking) = (struct ranked){i, excess, ""};
 	}
 	ranking_sort(&ranking);
 	return ranking;
@@ -37,17 +56,22 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 {
 	if (slow->parts.count < 2)
 		return;
-	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow);
+	const struct profile_counter *counter = view_sort_counter(view);
+	enum gauge gauge = ranking_gauge(view);
+	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow, gauge);
 	CLEANUP(table_cleanup) struct table *table = table_create();
 	TABLE_COLUMNS(table, ALIGN_RIGHT, "    this call", "typical", "calls", "typical");
-	table_column(table, "spent in", ALIGN_LEFT);
+	CLEANUP(free_cleanup) char *title = xasprintf("%s in", counter ? counter->name : "spent");
+	table_column(table, title, ALIGN_LEFT);
 	for (size_t i = 0; i < MIN(ranking.count, PARTS_SHOWN); i++) {
 		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
 		struct call_part typical =
 		        slow_calls_typical(search, slow->call.function, part->function);
-		bool own = part->function == OWN_TIME;
-		table_text(table, format_duration(part->ns).text);
-		table_text(table, own || typical.calls ? format_duration(typical.ns).text : "-");
+		bool own = part->function == OWN_CODE;
+		table_text(table, call_weight_text(counter, part->amounts[gauge]).text);
+		table_text(table, own || typical.calls
+		                          ? call_weight_text(counter, typical.amounts[gauge]).text
+		                          : "-");
 		table_text(table, own ? "" : format_count(part->calls).text);
 		table_text(table, own ? "" : format_count(typical.calls).text);
 		table_text(table, own ? "(its own code)" : view->labels.of[part->function]);
@@ -59,14 +83,6 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 	table_print(table, view->out);
 }
 
-static struct quantity typical_count(const struct view *view, const struct slow_calls *search,
-                                     const struct slow_call *slow, size_t counter)
-{
-	return call_counter_text(
-	        &view->profile->counters[counter],
-	        slow_calls_typical(search, slow->call.function, COUNTER_PART(counter)).ns);
-}
-
 static void print_counts(const struct view *view, const struct slow_calls *search,
                          const struct slow_call *slow)
 {
@@ -74,7 +90,8 @@ static void print_counts(const struct view *view, const struct slow_calls *searc
 		const struct profile_counter *counter = &view->profile->counters[i];
 		fprintf(view->out, "    %s %s; a typical call has %s\n",
 		        call_counter_text(counter, slow->counts.of[i].inclusive).text,
-		        counter->name, typical_count(view, search, slow, i).text);
+		        counter->name,
+		        call_counter_text(counter, typical_count(search, slow, i)).text);
 	}
 }
 
@@ -95,7 +112,8 @@ static void print_call(const struct view *view, struct slow_calls *search,
 	const struct profile_thread *thread = &view->profile->threads[call->thread];
 	FILE *out = view->out;
 	putc('\n', out);
-	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", number, format_duration(slow->ns).text,
+	styled_printf(out, STYLE_BOLD, "%2zu. %s  %s", number,
+	              format_duration(slow->amounts[GAUGE_TIME]).text,
 	              view->labels.of[call->function]);
 	CLEANUP(free_cleanup) char *values = call_caption(call->values, NULL, VALUES_WIDTH);
 	fputs(values, out);
@@ -105,10 +123,9 @@ static void print_call(const struct view *view, struct slow_calls *search,
 	}
 	fputs(call->unfinished ? "  (still open)\n" : "\n", out);
 
-	uint64_t typical_ns = slow_calls_typical(search, call->function, WHOLE_CALL).ns;
 	text_printf(out, "    at %.6fs on thread %d (%s); a typical call takes %s",
 	            (double)call->start_ns / 1e9, thread->tid, thread->name,
-	            format_duration(typical_ns).text);
+	            format_duration(typical_ns(search, slow)).text);
 	putc('\n', out);
 	if (call->off_cpu_ns)
 		styled_line(out, STYLE_WARN, "    %s off the CPU (%s of its elapsed time)",
@@ -121,32 +138,29 @@ static void print_call(const struct view *view, struct slow_calls *search,
 	styled_paragraph(out, STYLE_PLAIN, "    %s", path);
 	print_parts(view, search, slow);
 	CLEANUP(excess_cleanup) struct excess excess = {0};
-	if (slow_calls_explain(search, view->profile, slow, &excess))
+	if (slow_calls_explain(search, view->profile, slow, ranking_gauge(view), &excess))
 		print_excess(view, &excess);
 }
 
 static void print_answer(const struct view *view, struct slow_calls *search,
                          const struct slow_call *slow)
 {
-	const struct replay_call *call = &slow->call;
+	const char *name = view->labels.of[slow->call.function];
 	const struct profile_counter *counter = view_sort_counter(view);
-	if (counter) {
-		styled_paragraph(
-		        view->out, STYLE_BOLD,
-		        "The call of %s with the most %s had %s; a typical one has %s.",
-		        view->labels.of[call->function], counter->name,
-		        call_counter_text(counter, slow->rank).text,
-		        typical_count(view, search, slow, measure_counter(view->sort)).text);
-		return;
-	}
 	struct text_builder builder;
 	FILE *out = text_builder_open(&builder);
-	fprintf(out, "The slowest call of %s took %s%s; a typical one takes %s.",
-	        view->labels.of[call->function], format_duration(slow->ns).text,
-	        view->cpu_time ? " on a CPU" : "",
-	        format_duration(slow_calls_typical(search, call->function, WHOLE_CALL).ns).text);
+	if (counter)
+		fprintf(out, "The call of %s with the most %s had %s; a typical one has %s.", name,
+		        counter->name, call_counter_text(counter, slow->rank).text,
+		        call_counter_text(counter,
+		                          typical_count(search, slow, measure_counter(view->sort)))
+		                .text);
+	else
+		fprintf(out, "The slowest call of %s took %s%s; a typical one takes %s.", name,
+		        format_duration(slow->rank).text, view->cpu_time ? " on a CPU" : "",
+		        format_duration(typical_ns(search, slow)).text);
 	CLEANUP(excess_cleanup) struct excess excess = {0};
-	if (slow_calls_explain(search, view->profile, slow, &excess))
+	if (slow_calls_explain(search, view->profile, slow, ranking_gauge(view), &excess))
 		put_excess_answer(out, view, &excess);
 	CLEANUP(free_cleanup) char *answer = text_builder_finish(&builder);
 	styled_paragraph(view->out, STYLE_BOLD, "%s", answer);
@@ -181,20 +195,25 @@ void print_slow_calls(struct view *view, struct slow_calls *search, struct profi
 static void json_callees(struct json *json, const struct view *view,
                          const struct slow_calls *search, const struct slow_call *slow)
 {
-	CLEANUP(ranking_cleanup) struct ranking ranking = rank_parts(search, slow);
+	CLEANUP(ranking_cleanup)
+	struct ranking ranking = rank_parts(search, slow, ranking_gauge(view));
 	json_begin_array(json, "callees");
 	for (size_t i = 0; i < ranking.count; i++) {
 		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
-		if (part->function == OWN_TIME)
+		if (part->function == OWN_CODE)
 			continue;
 		struct call_part typical =
 		        slow_calls_typical(search, slow->call.function, part->function);
 		json_begin_object(json, NULL);
 		json_function(json, view->profile, part->function);
 		json_uint(json, "calls", part->calls);
-		json_uint(json, "inclusive_ns", part->ns);
+		json_uint(json, "inclusive_ns", part->amounts[GAUGE_TIME]);
 		json_uint(json, "typical_calls", typical.calls);
-		json_uint(json, "typical_ns", typical.ns);
+		json_uint(json, "typical_ns", typical.amounts[GAUGE_TIME]);
+		if (view_sort_counter(view)) {
+			json_uint(json, "inclusive_events", part->amounts[GAUGE_EVENT]);
+			json_uint(json, "typical_events", typical.amounts[GAUGE_EVENT]);
+		}
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -206,20 +225,34 @@ static void json_counts(struct json *json, const struct profile *profile,
 	json_call_counts(json, profile, slow->counts);
 	uint64_t typical[MAX_COUNTERS];
 	for (size_t i = 0; i < MAX_COUNTERS; i++)
-		typical[i] = slow_calls_typical(search, slow->call.function, COUNTER_PART(i)).ns;
+		typical[i] = typical_count(search, slow, i);
 	json_events(json, "typical_counters", profile, typical);
+}
+
+/* Returns whether the call is among those that are explained. */
+static bool json_excess_in(struct json *json, const struct profile *profile,
+                           struct slow_calls *search, const struct slow_call *slow,
+                           enum gauge gauge)
+{
+	const char *key = gauge == GAUGE_TIME ? "excess" : "event_excess";
+	CLEANUP(excess_cleanup) struct excess excess = {0};
+	bool is_explained = slow_calls_explain(search, profile, slow, gauge, &excess);
+	if (is_explained)
+		json_excess(json, key, profile, &excess, gauge);
+	else
+		json_null(json, key);
+	return is_explained;
 }
 
 static void json_explanation(struct json *json, const struct view *view, struct slow_calls *search,
                              struct profile_patterns hidden, const struct slow_call *slow)
 {
-	CLEANUP(excess_cleanup) struct excess excess = {0};
-	if (!slow_calls_explain(search, view->profile, slow, &excess)) {
-		json_null(json, "excess");
+	if (view_sort_counter(view))
+		json_excess_in(json, view->profile, search, slow, GAUGE_EVENT);
+	if (!json_excess_in(json, view->profile, search, slow, GAUGE_TIME)) {
 		json_null(json, "commands");
 		return;
 	}
-	json_excess(json, "excess", view->profile, &excess);
 	CLEANUP(free_cleanup) char *tree = call_command(view, hidden, slow, CALL_IN_TREE, 0);
 	CLEANUP(free_cleanup)
 	char *timeline = call_command(view, hidden, slow, CALL_IN_TIMELINE, 0);
@@ -246,8 +279,7 @@ void json_slow_calls(const struct view *view, struct slow_calls *search,
 		json_uint(&json, "duration_ns", call->duration_ns);
 		json_uint(&json, "exclusive_ns", call->exclusive_ns);
 		json_uint(&json, "off_cpu_ns", call->off_cpu_ns);
-		json_uint(&json, "typical_ns",
-		          slow_calls_typical(search, call->function, WHOLE_CALL).ns);
+		json_uint(&json, "typical_ns", typical_ns(search, &calls[i]));
 		json_counts(&json, view->profile, search, &calls[i]);
 		json_uint(&json, "start_ns", call->start_ns);
 		json_uint(&json, "end_ns", call->end_ns);
