@@ -156,10 +156,7 @@ static void match_counters(struct comparison *comparison, const struct profile *
 		comparison->all_counted[i] = own != PROFILE_NONE;
 		if (own == PROFILE_NONE)
 			continue;
-		counter->flags |= profile->counters[own].flags;
-		counter->step = MAX(counter->step, profile->counters[own].step);
-		counter->running_share =
-		        MIN(counter->running_share, profile->counters[own].running_share);
+		counter_merge(counter, &profile->counters[own]);
 	}
 }
 

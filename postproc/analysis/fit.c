@@ -276,14 +276,14 @@ static struct fit fit_all(const struct fit_point *points, size_t count, enum fit
 		return undecided("it takes at least %d different sizes, and there %s %zu",
 		                 FEWEST_SIZES, count == 1 ? "is" : "are", count);
 
-	struct series series = {points, count, data == FIT_COUNTS ? COUNT_SCATTER : TIME_SCATTER};
+	struct series series = {points, count, data == FIT_EXACT ? COUNT_SCATTER : TIME_SCATTER};
 	struct curve curves[GROWTH_UNDECIDED];
 	for (enum growth_class growth = 0; growth < GROWTH_UNDECIDED; growth++)
 		curves[growth] = fit_class(&series, growth);
-	if (data == FIT_COUNTS)
+	if (data == FIT_EXACT)
 		add_lesser_terms(&series, curves);
 	const struct curve *best = best_of(&series, curves);
-	if (data == FIT_TIMES && rise_of(&series, &best->fit) < TIME_FLAT_RISE)
+	if (data == FIT_NOISY && rise_of(&series, &best->fit) < TIME_FLAT_RISE)
 		best = &curves[GROWTH_CONSTANT];
 
 	if (best->fit.growth != GROWTH_CONSTANT && best->fit.growth != GROWTH_EXPONENTIAL) {
@@ -318,7 +318,7 @@ struct fit fit_growth(const struct fit_point *points, size_t count, enum fit_dat
 	};
 	struct fit whole = fit_all(points, count, data);
 	for (size_t step = 1;
-	     data == FIT_TIMES && whole.growth == GROWTH_UNDECIDED && step <= STEPS; step++) {
+	     data == FIT_NOISY && whole.growth == GROWTH_UNDECIDED && step <= STEPS; step++) {
 		size_t skipped = (count * step + 8) / 9;
 		if (count < skipped + FEWEST_SIZES + 1)
 			break;

@@ -15,8 +15,8 @@ enum growth_class {
 };
 
 enum fit_data {
-	FIT_COUNTS, /* Exact. */
-	FIT_TIMES,  /* Noisy. */
+	FIT_EXACT, /* Counts of calls. */
+	FIT_NOISY, /* Times, and the events of --counters. */
 };
 
 struct fit_point {

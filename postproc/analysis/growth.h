@@ -11,6 +11,17 @@ struct growth_point {
 	double calls; /* Made inside one of them, at any depth: the mean. */
 	uint64_t min_calls, max_calls;
 	uint64_t inclusive_ns, cpu_ns; /* Medians. */
+	/* As in growth_results.counters. Means, since most calls may get none of a sampled event.
+	 */
+	double events[MAX_COUNTERS];
+};
+
+enum growth_cost {
+	GROWTH_CALLS,
+	GROWTH_WALL_TIME,
+	GROWTH_CPU_TIME,
+	GROWTH_EVENT, /* Add an index into growth_results.counters. */
+	GROWTH_COSTS = GROWTH_EVENT + MAX_COUNTERS
 };
 
 struct growth_series {
@@ -20,30 +31,24 @@ struct growth_series {
 	uint64_t samples;
 	struct growth_point *points; /* By size. */
 	size_t point_count;
-	struct fit calls_fit, time_fit, cpu_fit;
+	struct fit fits[GROWTH_COSTS];
 };
 
-enum growth_cost {
-	GROWTH_CALLS,
-	GROWTH_WALL_TIME,
-	GROWTH_CPU_TIME
-};
-
+double growth_point_cost(const struct growth_point *point, enum growth_cost cost);
 /* One cost of each of the series' points. Free it. */
 struct fit_point *growth_costs(const struct growth_series *series, enum growth_cost cost);
-
-static inline const struct fit *growth_fit(const struct growth_series *series,
-                                           enum growth_cost cost)
-{
-	if (cost == GROWTH_CALLS)
-		return &series->calls_fit;
-	return cost == GROWTH_WALL_TIME ? &series->time_fit : &series->cpu_fit;
-}
 
 struct growth_results {
 	struct growth_series *series; /* By name. */
 	size_t series_count;
+	/* Those of the first run with sizes. A later run that lacks one has none of it. */
+	struct profile_counter counters[MAX_COUNTERS];
+	size_t counter_count;
 };
+
+/* Fits each of the series' costs. Its points are sorted. */
+void growth_fit_series(struct growth_series *series, const struct growth_results *results,
+                       double call_cost_ns);
 
 /* Borrows the series. Use with CLEANUP(chosen_series_cleanup). */
 struct chosen_series {

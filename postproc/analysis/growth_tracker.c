@@ -16,6 +16,7 @@ struct label {
 struct size_tally {
 	uint64_t series, size;
 	uint64_t samples, calls, min_calls, max_calls;
+	uint64_t events[MAX_COUNTERS];
 	struct histogram wall, cpu;
 };
 
@@ -38,8 +39,8 @@ static void clear_results(struct growth_results *results)
 {
 	for (size_t i = 0; i < results->series_count; i++)
 		free(results->series[i].points);
-	free(results->series);
-	*results = (struct growth_results){0};
+	free(TAKE(results->series));
+	results->series_count = 0;
 }
 
 void growth_tracker_destroy(struct growth_tracker *tracker)
@@ -110,6 +111,29 @@ static size_t find_series(struct growth_tracker *tracker, const struct profile *
 	return tracker->series.count - 1;
 }
 
+static void merge_counters(struct growth_results *results, const struct profile *profile)
+{
+	if (!results->counter_count) {
+		memcpy(results->counters, profile->counters, sizeof(results->counters));
+		results->counter_count = profile->counter_count;
+	}
+	for (size_t i = 0; i < results->counter_count; i++) {
+		uint32_t own = profile_find_counter(profile, results->counters[i].event);
+		if (own != PROFILE_NONE)
+			counter_merge(&results->counters[i], &profile->counters[own]);
+	}
+}
+
+/* Runs may list their events in any order. */
+static void add_events(struct size_tally *tally, const struct growth_results *results,
+                       const struct profile *profile, const struct call_counts *counts)
+{
+	for (size_t i = 0; i < results->counter_count; i++) {
+		uint32_t own = profile_find_counter(profile, results->counters[i].event);
+		tally->events[i] += own == PROFILE_NONE ? 0 : counts->of[own].inclusive;
+	}
+}
+
 static void add_sample(struct growth_tracker *tracker, const struct profile *profile,
                        const struct replay_call *call, uint64_t size)
 {
@@ -118,6 +142,7 @@ static void add_sample(struct growth_tracker *tracker, const struct profile *pro
 	if (!*series) {
 		*series = find_series(tracker, profile, call->function) + 1;
 		tracker->series.items[*series - 1].function = call->function;
+		merge_counters(&tracker->results, profile);
 	}
 
 	uint32_t fresh = (uint32_t)tracker->tallies.count;
@@ -136,6 +161,8 @@ static void add_sample(struct growth_tracker *tracker, const struct profile *pro
 		tally->max_calls = call->inner_calls;
 	histogram_add(&tally->wall, call->duration_ns);
 	histogram_add(&tally->cpu, call->duration_ns - call->off_cpu_ns);
+	if (call->counts)
+		add_events(tally, &tracker->results, profile, call->counts);
 }
 
 void growth_tracker_leave(struct growth_tracker *tracker, const struct profile *profile,
@@ -165,53 +192,6 @@ static int compare_series(const void *left, const void *right)
 	return strcmp(a->signature, b->signature) ?: strcmp(a->file ?: "", b->file ?: "");
 }
 
-struct fit_point *growth_costs(const struct growth_series *series, enum growth_cost cost)
-{
-	struct fit_point *costs = xcalloc(series->point_count, sizeof(*costs));
-	for (size_t i = 0; i < series->point_count; i++) {
-		const struct growth_point *point = &series->points[i];
-		uint64_t time_ns = cost == GROWTH_CPU_TIME ? point->cpu_ns : point->inclusive_ns;
-		costs[i].size = (double)point->size;
-		costs[i].cost = cost == GROWTH_CALLS ? point->calls : (double)time_ns;
-	}
-	return costs;
-}
-
-/* Where the probes cost more than the work, what is left after subtracting them is mostly error.
- * Every call also does some work, so the time with the probes left in is of the same class. */
-static struct fit fit_times(const struct growth_series *series, enum growth_cost cost,
-                            double call_cost_ns)
-{
-	size_t count = series->point_count;
-	CLEANUP(free_cleanup) struct fit_point *times = growth_costs(series, cost);
-	struct fit fit = fit_growth(times, count, FIT_TIMES);
-	double work_ns = 0, probes_ns = 0;
-	for (size_t i = 0; i < count; i++) {
-		work_ns += times[i].cost;
-		probes_ns += series->points[i].calls * call_cost_ns;
-		times[i].cost += series->points[i].calls * call_cost_ns;
-	}
-	/* Up to twice the work, the probes leave enough of it to try first. */
-	if (probes_ns <= (fit.growth == GROWTH_UNDECIDED ? 1 : 2) * work_ns)
-		return fit;
-
-	fit = fit_growth(times, count, FIT_TIMES);
-	fit.with_probes = true;
-	for (size_t i = 0; i < FIT_TERMS; i++)
-		fit.coefficients[i] *= work_ns / (work_ns + probes_ns);
-	return fit;
-}
-
-static void fit_series(struct growth_series *series, double call_cost_ns)
-{
-	qsort(series->points, series->point_count, sizeof(*series->points), compare_points);
-	CLEANUP(free_cleanup) struct fit_point *calls = growth_costs(series, GROWTH_CALLS);
-	series->calls_fit = fit_growth(calls, series->point_count, FIT_COUNTS);
-	struct fit wall = fit_times(series, GROWTH_WALL_TIME, call_cost_ns);
-	series->cpu_fit = fit_times(series, GROWTH_CPU_TIME, call_cost_ns);
-	series->time_fit = fit_cross_check(&wall, &series->cpu_fit);
-}
-
 static void build_results(struct growth_tracker *tracker, double call_cost_ns)
 {
 	struct growth_results *results = &tracker->results;
@@ -228,7 +208,8 @@ static void build_results(struct growth_tracker *tracker, double call_cost_ns)
 		const struct size_tally *tally = &tracker->tallies.items[i];
 		struct growth_series *series = &results->series[tally->series];
 		series->samples += tally->samples;
-		series->points[series->point_count++] = (struct growth_point){
+		struct growth_point *point = &series->points[series->point_count++];
+		*point = (struct growth_point){
 		        .size = tally->size,
 		        .samples = tally->samples,
 		        .calls = (double)tally->calls / (double)tally->samples,
@@ -237,9 +218,14 @@ static void build_results(struct growth_tracker *tracker, double call_cost_ns)
 		        .inclusive_ns = histogram_percentile(&tally->wall, 50),
 		        .cpu_ns = histogram_percentile(&tally->cpu, 50),
 		};
+		for (size_t k = 0; k < results->counter_count; k++)
+			point->events[k] = (double)tally->events[k] / (double)tally->samples;
 	}
-	for (size_t i = 0; i < results->series_count; i++)
-		fit_series(&results->series[i], call_cost_ns);
+	for (size_t i = 0; i < results->series_count; i++) {
+		struct growth_series *series = &results->series[i];
+		qsort(series->points, series->point_count, sizeof(*series->points), compare_points);
+		growth_fit_series(series, results, call_cost_ns);
+	}
 	qsort(results->series, results->series_count, sizeof(*results->series), compare_series);
 }
 

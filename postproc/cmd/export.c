@@ -242,9 +242,7 @@ const struct command export_command = {
                 (const struct option_row[]){
                         {"format", 0, OPTION_CHOICE, "FORMAT", .help = "what to write",
                          .choice_at = format_at},
-                        {"sort", 0, OPTION_CHOICE, "KEY",
-                         .help = "weigh and rank by an event of --counters, or by time",
-                         .choices = CHOICES("time"), .also_takes = option_names_counter},
+                        WEIGHT_OPTION("weigh and rank by an event of --counters, or by time"),
                         {"min-time", 0, OPTION_DURATION, "TIME",
                          .help = "leave shorter calls out of perfetto, chrome or sqlite"},
                         {"no-source", 0, OPTION_FLAG,

@@ -7,12 +7,14 @@
 #include "analysis/where.h"
 #include "cmd/analyse.h"
 #include "cmd/load.h"
+#include "report/counters.h"
 #include "util/cleanup.h"
 
 #define TEXT_SIZES 16
 
-/* Yields the last profile, with the warnings of all. */
-static bool load_runs(const struct invocation *inv, struct analysed *analysed, struct error *err)
+/* Yields the last profile, with the warnings of all, and its measure for --sort. */
+static bool load_runs(const struct invocation *inv, struct analysed *analysed, enum measure *sort,
+                      struct error *err)
 {
 	analysed->analysis = analysis_create(ANALYSIS_GROWTH, NULL);
 	struct value_sizes sizes = {option_text(inv, "size", NULL),
@@ -20,6 +22,8 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, s
 	struct replay_listener by_value = value_sizes_listener(&sizes);
 	for (size_t i = 0; i < MAX(inv->operand_count, 1); i++) {
 		CLEANUP(profile_cleanup) struct profile *before = TAKE(analysed->profile);
+		const struct profile_counter *counter_before =
+		        before ? measure_event(before, *sort) : NULL;
 		struct load_request request = {.argument = inv->operands[i],
 		                               .listener = sizes.name ? &by_value : sizes.growth,
 		                               .needs_events = true,
@@ -27,12 +31,15 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, s
 		                               .quiet = true};
 		if (!command_load_with(inv, &request, &analysed->profile, err) ||
 		    (sizes.name && !require_value(analysed->profile, inv->functions.items,
-		                                  inv->functions.count, sizes.name, err)))
+		                                  inv->functions.count, sizes.name, err)) ||
+		    !measure_by_counter(analysed->profile, command_sort_event(inv), sort, err))
 			return false;
 		struct profile *profile = analysed->profile;
 		analysed->results = analysis_finish(analysed->analysis, profile);
 		if (!before)
 			continue;
+		if (counter_before)
+			counter_merge(&profile->counters[measure_counter(*sort)], counter_before);
 		profile->complete &= before->complete;
 		profile->lost_calls += before->lost_calls;
 		for (size_t k = 0; k < before->warning_count; k++)
@@ -64,7 +71,8 @@ static bool fail_without_sizes(const struct word_list *patterns, const struct an
 static bool run(struct invocation *inv, struct error *err)
 {
 	CLEANUP(analysed_cleanup) struct analysed analysed = {0};
-	if (!load_runs(inv, &analysed, err))
+	enum measure sort = MEASURE_EXCLUSIVE;
+	if (!load_runs(inv, &analysed, &sort, err))
 		return false;
 	command_begin_output(inv, analysed.profile);
 	CLEANUP(chosen_series_cleanup)
@@ -73,10 +81,12 @@ static bool run(struct invocation *inv, struct error *err)
 	if (!chosen.list.count)
 		return fail_without_sizes(&inv->functions, &analysed, err);
 	struct view view = command_view(inv, analysed.profile, TEXT_SIZES);
+	view.sort = sort;
+	struct shown_cost shown = growth_shown_cost(&view, analysed.results->growth);
 	if (inv->json)
-		json_growth(&view, &chosen);
+		json_growth(&view, &chosen, shown);
 	else
-		print_growth(&view, &chosen);
+		print_growth(&view, &chosen, shown);
 	return true;
 }
 
@@ -93,6 +103,8 @@ const struct command growth_command = {
                 (const struct example[]){
                         {"instprof growth -f merge_sort", "One function, in the newest run"},
                         {"instprof growth -f solve 1 2 3 4 5", "Five runs with different inputs"},
+                        {"instprof growth -f load --sort page-faults",
+                         "An event of --counters in place of the time"},
                         {0}},
         .operands = OPERANDS_PROFILES,
         .shared = SHARED_FUNCTION | SHARED_SELECTION | SHARED_LIMIT | SHARED_TIME | SHARED_JSON |
@@ -101,6 +113,7 @@ const struct command growth_command = {
                 (const struct option_row[]){
                         {"size", 0, OPTION_TEXT, "NAME",
                          .help = "Take the size from this argument, which --args kept"},
+                        WEIGHT_OPTION("Fit an event of --counters, or the time"),
                         {0},
                 },
         .paged = true,

@@ -11,6 +11,13 @@
 		        .help = "Keep only calls whose values match, as 'n > 10 and result < 0'"   \
 	}
 
+/* --sort, for a command without rows to order: it takes an event in place of the time. */
+#define WEIGHT_OPTION(text)                                                                        \
+	{                                                                                          \
+		"sort", 0, OPTION_CHOICE, "KEY", .help = (text), .choices = CHOICES("time"),       \
+		                                 .also_takes = option_names_counter                \
+	}
+
 /* Zero asks for the usual. */
 struct load_request {
 	const char *argument; /* The profile; NULL for the first operand, or else the newest. */

@@ -144,9 +144,10 @@ static void write_heap(struct page *page, const struct heap_results *heap)
 
 /* Writes evenly spaced points, with the last, as rows of: size, cost, cost on the fitted curve. */
 static void write_curve(struct page *page, const char *key, const struct growth_series *series,
-                        const struct fit *fit)
+                        enum growth_cost cost)
 {
 	struct json *json = &page->json;
+	const struct fit *fit = &series->fits[cost];
 	json_begin_object(json, key);
 	json_string(json, "fit", growth_class_name(fit->growth));
 	page_text(page, "reason", fit->reason);
@@ -158,9 +159,8 @@ static void write_curve(struct page *page, const char *key, const struct growth_
 	size_t stride = series->point_count / MOST_POINTS + 1;
 	for (size_t i = (series->point_count - 1) % stride; i < series->point_count; i += stride) {
 		const struct growth_point *point = &series->points[i];
-		uint64_t ns = fit == &series->cpu_fit ? point->cpu_ns : point->inclusive_ns;
 		json_uint(json, NULL, point->size);
-		json_double(json, NULL, fit == &series->calls_fit ? point->calls : (double)ns);
+		json_double(json, NULL, growth_point_cost(point, cost));
 		json_double(json, NULL,
 		            fit->growth == GROWTH_UNDECIDED ? 0 : fit_cost(fit, point->size));
 	}
@@ -175,9 +175,13 @@ static void write_growth(struct page *page, const struct growth_results *growth)
 		const struct growth_series *series = &growth->series[i];
 		json_begin_object(&page->json, NULL);
 		json_uint(&page->json, "function", series->function);
-		write_curve(page, "calls", series, &series->calls_fit);
-		write_curve(page, "wall", series, &series->time_fit);
-		write_curve(page, "cpu", series, &series->cpu_fit);
+		write_curve(page, "calls", series, GROWTH_CALLS);
+		write_curve(page, "wall", series, GROWTH_WALL_TIME);
+		write_curve(page, "cpu", series, GROWTH_CPU_TIME);
+		json_begin_array(&page->json, "events");
+		for (size_t k = 0; k < growth->counter_count; k++)
+			write_curve(page, NULL, series, GROWTH_EVENT + k);
+		json_end_array(&page->json);
 		json_end_object(&page->json);
 	}
 	json_end_array(&page->json);

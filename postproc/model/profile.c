@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/symbol_table.h"
 #include "util/cleanup.h"
@@ -180,4 +181,11 @@ bool profile_address(const struct profile *profile, uint32_t process, uint32_t c
 	if (address)
 		*out = address->name;
 	return address;
+}
+
+void counter_merge(struct profile_counter *counter, const struct profile_counter *other)
+{
+	counter->flags |= other->flags;
+	counter->step = MAX(counter->step, other->step);
+	counter->running_share = MIN(counter->running_share, other->running_share);
 }

@@ -412,6 +412,9 @@ static inline bool counter_is_exact(const struct profile_counter *counter)
 	return counter->step <= 1 && counter->running_share >= 1 && counter_is_whole(counter);
 }
 
+/* Makes it describe the sum of its amounts and another run's. */
+void counter_merge(struct profile_counter *counter, const struct profile_counter *other);
+
 /* Loops over the extra metrics that a profile has. */
 #define FOR_EACH_EXTRA_METRIC(metric, profile)                                                     \
 	for (enum metric metric = FIRST_EXTRA_METRIC; (metric) < SHOWN_METRICS; (metric)++)        \

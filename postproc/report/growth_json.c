@@ -19,9 +19,10 @@ static void json_fit_details(struct json *json, const char *key, const struct fi
 }
 
 static void json_series(struct json *json, const struct view *view,
-                        const struct growth_series *series)
+                        const struct growth_series *series, struct shown_cost shown)
 {
-	const struct fit *time_fit = view->cpu_time ? &series->cpu_fit : &series->time_fit;
+	const struct fit *time_fit =
+	        &series->fits[view->cpu_time ? GROWTH_CPU_TIME : GROWTH_WALL_TIME];
 	json_string(json, "name", series->name);
 	json_string(json, "signature", series->signature);
 	json_string(json, "file", series->file);
@@ -41,30 +42,39 @@ static void json_series(struct json *json, const struct view *view,
 		json_uint(json, "max_calls", point->max_calls);
 		json_uint(json, "inclusive_ns", point->inclusive_ns);
 		json_uint(json, "cpu_ns", point->cpu_ns);
+		if (shown.counter)
+			json_double(json, "events", growth_point_cost(point, shown.cost));
 		json_end_object(json);
 	}
 	json_end_array(json);
 	json_begin_object(json, "fit");
-	json_string(json, "calls", growth_class_name(series->calls_fit.growth));
+	json_string(json, "calls", growth_class_name(series->fits[GROWTH_CALLS].growth));
 	json_string(json, "time", growth_class_name(time_fit->growth));
+	if (shown.counter)
+		json_string(json, "events", growth_class_name(series->fits[shown.cost].growth));
 	json_end_object(json);
 	json_begin_object(json, "fit_details");
-	json_fit_details(json, "calls", &series->calls_fit);
+	json_fit_details(json, "calls", &series->fits[GROWTH_CALLS]);
 	json_fit_details(json, "time", time_fit);
+	if (shown.counter)
+		json_fit_details(json, "events", &series->fits[shown.cost]);
 	json_end_object(json);
 }
 
-void json_growth(const struct view *view, const struct chosen_series *chosen)
+void json_growth(const struct view *view, const struct chosen_series *chosen,
+                 struct shown_cost shown)
 {
 	struct json json = {.out = view->out};
 	json_begin_document(&json);
 	json_profile_status(&json, view->profile);
+	if (shown.counter)
+		json_string(&json, "event", shown.counter->name);
 	/* The first function is at the top as well, for the usual case of only one. */
-	json_series(&json, view, chosen->list.items[0]);
+	json_series(&json, view, chosen->list.items[0], shown);
 	json_begin_array(&json, "functions");
 	for (size_t i = 0; i < chosen->list.count; i++) {
 		json_begin_object(&json, NULL);
-		json_series(&json, view, chosen->list.items[i]);
+		json_series(&json, view, chosen->list.items[i], shown);
 		json_end_object(&json);
 	}
 	json_end_array(&json);

@@ -50,14 +50,14 @@ static void mark(char grid[ROWS][COLUMNS], double across, double up, char symbol
 		grid[(int)row][(int)column] = symbol;
 }
 
-static struct quantity label(double value, enum fit_data data)
+static struct quantity label(double value, enum metric_unit unit)
 {
 	uint64_t whole = value < 0x1p64 ? (uint64_t)round(value) : UINT64_MAX;
-	return data == FIT_TIMES ? format_duration(whole) : format_count(whole);
+	return unit == UNIT_NANOSECONDS ? format_duration(whole) : format_count(whole);
 }
 
 void plot_print(FILE *out, const struct fit_point *points, size_t count, const struct fit *fit,
-                enum fit_data data)
+                const char *title, enum metric_unit unit)
 {
 	double least = INFINITY, most = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -77,20 +77,19 @@ void plot_print(FILE *out, const struct fit_point *points, size_t count, const s
 		mark(grid, position_of(sizes, points[i].size), position_of(costs, points[i].cost),
 		     'o');
 
-	fprintf(out, "%*s%s\n", LABEL_WIDTH, data == FIT_TIMES ? "time" : "calls inside",
-	        costs.logarithmic ? " (log scale)" : "");
+	fprintf(out, "%*s%s\n", LABEL_WIDTH, title, costs.logarithmic ? " (log scale)" : "");
 	for (int row = ROWS - 1; row >= 0; row--) {
 		int length = COLUMNS;
 		while (length && grid[row][length - 1] == ' ')
 			length--;
-		struct quantity cost = label(row ? costs.high : costs.low, data);
+		struct quantity cost = label(row ? costs.high : costs.low, unit);
 		fprintf(out, "%*s |%.*s\n", LABEL_WIDTH, row % (ROWS - 1) ? "" : cost.text, length,
 		        grid[row]);
 	}
 	memset(grid[0], '-', COLUMNS);
 	fprintf(out, "%*s +%.*s\n", LABEL_WIDTH, "", COLUMNS, grid[0]);
 	fprintf(out, "%*s  %-*s%-*s%*s\n", LABEL_WIDTH, "", COLUMNS / 3,
-	        label(sizes.low, FIT_COUNTS).text, COLUMNS / 3,
+	        label(sizes.low, UNIT_COUNT).text, COLUMNS / 3,
 	        sizes.logarithmic ? "  size (log scale)" : "        size", COLUMNS / 3,
-	        label(sizes.high, FIT_COUNTS).text);
+	        label(sizes.high, UNIT_COUNT).text);
 }

@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "analysis/fit.h"
+#include "model/metric.h"
 
 /* The points are sorted by size, and there are at least two. */
 void plot_print(FILE *out, const struct fit_point *points, size_t count, const struct fit *fit,
-                enum fit_data data);
+                const char *title, enum metric_unit unit);

@@ -65,6 +65,57 @@ def test_slowest(box, profile, loads):
     assert re.search(r"\n +~\S+ \w+ task-clock; a typical call has ~", text)
 
 
+@pytest.mark.sanitized
+def test_slowest_explains_the_excess_of_an_event(box, profile, loads):
+    options = "slowest", "-f", "load", "--sort", "faults", "--limit", 3, profile
+    first, _, usual = box.json(*options)["calls"]
+    owner = first["event_excess"]["owners"][0]
+    assert (owner["name"], owner["path"]) == ("touch", ["touch"])
+    assert [owner[f"{figure}_events"] for figure in ("exclusive", "typical", "excess")] == near(
+        [50, 10, 40])
+    assert [first["callees"][0][f"{figure}_events"] for figure in ("inclusive", "typical")] == near(
+        [50, 10])
+    assert first["excess"]["excess_ns"] > 0
+    assert usual["event_excess"]["over_typical"] == (
+        whole(usual) > usual["typical_counters"]["page-faults"])
+    text = box.instprof(*options).stdout
+    assert re.search(r"Of the excess, \S+% is in touch\.", text.replace("\n", " "))
+    assert re.search(rf"page-faults  owned by\n +\S+% +{owner['excess_events']}  touch\n", text)
+
+    # A fiber's calls keep their parts while it is suspended.
+    call, = box.json("slowest", "-f", "outer", "--sort", "faults", profile)["calls"]
+    owner = call["event_excess"]["owners"][0]
+    assert (owner["path"], owner["excess_events"]) == (["inner", "touch"], near(21))
+    assert "event_excess" not in box.json("slowest", "-f", "outer", profile)["calls"][0]
+
+
+@pytest.mark.skipif(not HAS_VALUES, reason="needs x86-64")
+def test_growth_takes_the_size_from_an_argument(box, profile):
+    options = "growth", "-f", "load", "--size", "pages", profile
+    points = box.json(*options, "--sort", "faults")["points"]
+    assert {point["size"]: point["events"] for point in points} == near({n: n for n in SIZES})
+    assert "events" not in box.json(*options)["points"][0]
+    text = box.instprof(*options, "--sort", "task-clock").stdout
+    assert re.search(r"task-clock +the data cannot decide: too few samples", text)
+    assert re.search(r"\n +50 +1 +1 +~", text) and "~ marks an estimate of task-clock" in text
+
+
+@pytest.mark.sanitized
+def test_growth_fits_an_event_over_several_runs(box):
+    need_perf()
+    program = box.compile(SOURCES / "square_faults.c")
+    runs = [box.record(program, *sizes, flags=["--counters", events])
+            for events, sizes in [("faults,cs", [4, 4, 6, 8]), ("cs,page-faults", [11, 16])]]
+    found = box.json("growth", "--sort", "faults", *runs)
+    assert (found["event"], found["fit"]["events"], found["fit"]["calls"]) == (
+        "page-faults", "n^2", "n")
+    assert [point["events"] for point in found["points"]] == near([16, 36, 64, 121, 256])
+    text = box.instprof("growth", "--sort", "faults", *runs).stdout
+    assert re.search(r"\n  page-faults +n\^2 ", text)
+    said = box.instprof("growth", "--sort", "faults", box.record(program, 1), *runs, status=1)
+    assert "without counting faults" in said.stderr
+
+
 @pytest.mark.skipif(not HAS_VALUES, reason="needs x86-64")
 def test_by_value(box, profile):
     options = "-f", "load", "--by", "arg:pages", "--sort", "faults", profile

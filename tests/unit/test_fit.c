@@ -93,12 +93,11 @@ static void exact_counts_get_their_class(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < sizeof(known) / sizeof(*known); i++) {
-		struct fit fit =
-		        fit_of(known[i].cost, known[i].first, known[i].step, 0, FIT_COUNTS);
+		struct fit fit = fit_of(known[i].cost, known[i].first, known[i].step, 0, FIT_EXACT);
 		if (fit.growth != known[i].growth)
 			fail_msg("row %zu: class %d; %s", i, fit.growth, fit.reason);
 	}
-	assert_float_equal(fit_of(fibonacci, 10, 2, 0, FIT_COUNTS).base, 1.618, 0.005);
+	assert_float_equal(fit_of(fibonacci, 10, 2, 0, FIT_EXACT).base, 1.618, 0.005);
 }
 
 static void noise_seldom_misleads(void **state)
@@ -110,7 +109,7 @@ static void noise_seldom_misleads(void **state)
 	double (*const costs[])(double) = {constant, linear, merge_sort, quicksort, fibonacci};
 	const enum growth_class classes[] = {GROWTH_CONSTANT, GROWTH_LINEAR, GROWTH_N_LOG_N,
 	                                     GROWTH_QUADRATIC, GROWTH_EXPONENTIAL};
-	for (enum fit_data data = FIT_COUNTS; data <= FIT_TIMES; data++) {
+	for (enum fit_data data = FIT_EXACT; data <= FIT_NOISY; data++) {
 		for (size_t i = 0; i < sizeof(costs) / sizeof(*costs); i++) {
 			int right = 0, wrong = 0;
 			for (int trial = 0; trial < TRIALS; trial++) {
@@ -140,12 +139,12 @@ static void weak_data_is_undecided(void **state)
 	const struct fit_point three[] = {{10, 10}, {100, 100}, {1000, 1000}};
 	const struct fit_point erratic[] = {
 	        {1, 900}, {10, 3}, {100, 70000}, {1000, 20}, {9999, 800}};
-	assert_undecided(fit_growth(three, 3, FIT_COUNTS), "at least 4");
-	assert_undecided(fit_growth(erratic, 5, FIT_COUNTS), "no class");
-	assert_undecided(fit_of(linear, 100000, 1, 0, FIT_COUNTS), "too close");
-	assert_undecided(fit_of(linear, 1000, 5, 0, FIT_COUNTS), "equally well");
-	assert_undecided(fit_of(merge_sort, 1000, 150, 0.03, FIT_TIMES), "equally well");
-	assert_undecided(fit_of(between, 16, 0, 0, FIT_COUNTS), "n^1.5");
+	assert_undecided(fit_growth(three, 3, FIT_EXACT), "at least 4");
+	assert_undecided(fit_growth(erratic, 5, FIT_EXACT), "no class");
+	assert_undecided(fit_of(linear, 100000, 1, 0, FIT_EXACT), "too close");
+	assert_undecided(fit_of(linear, 1000, 5, 0, FIT_EXACT), "equally well");
+	assert_undecided(fit_of(merge_sort, 1000, 150, 0.03, FIT_NOISY), "equally well");
+	assert_undecided(fit_of(between, 16, 0, 0, FIT_EXACT), "n^1.5");
 }
 
 static void a_stray_time_is_not_a_class(void **state)
@@ -154,15 +153,15 @@ static void a_stray_time_is_not_a_class(void **state)
 	struct fit_point points[POINTS];
 	for (int i = 0; i < POINTS; i++)
 		points[i] = (struct fit_point){16 << i, merge_sort(16 << i)};
-	struct fit sound = fit_growth(points, POINTS, FIT_TIMES);
+	struct fit sound = fit_growth(points, POINTS, FIT_NOISY);
 
 	points[0].cost *= 40; /* A cold start. */
-	struct fit cold = fit_growth(points, POINTS, FIT_TIMES);
+	struct fit cold = fit_growth(points, POINTS, FIT_NOISY);
 	assert_int_equal(cold.growth, GROWTH_N_LOG_N);
 	assert_float_equal(cold.smallest_size, 32, 0);
 
 	points[POINTS - 1].cost *= 20; /* Preempted. */
-	struct fit late = fit_growth(points, POINTS, FIT_TIMES);
+	struct fit late = fit_growth(points, POINTS, FIT_NOISY);
 	assert_int_equal(fit_cross_check(&late, &sound).growth, GROWTH_UNDECIDED);
 }
 
