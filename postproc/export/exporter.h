@@ -95,3 +95,11 @@ static inline uint64_t export_total_weight(const struct export_request *request,
 {
 	return measure_of(totals, measure_with_callees(request->weight), request->cpu_time);
 }
+
+/* NULL unless the weight is a count: task-clock is a time too. */
+static inline const struct profile_counter *
+export_counted_event(const struct export_request *request)
+{
+	const struct profile_counter *event = measure_event(request->profile, request->weight);
+	return event && profile_counter_unit(event) == UNIT_COUNT ? event : NULL;
+}

@@ -1,4 +1,4 @@
-/* gmon.out for GNU gprof: a one-bin histogram for each function's exclusive time, and an arc for
+/* gmon.out for GNU gprof: a one-bin histogram for each function's exclusive weight, and an arc for
  * each edge. The program's functions keep their addresses. gprof knows of no others, so those get
  * made-up addresses, which a symbol file beside the output names. */
 #include <inttypes.h>
@@ -17,12 +17,20 @@ enum {
 	TAG_HISTOGRAM = 0,
 	TAG_ARC = 1,
 	BIN_BYTES = 2,
+	DIMENSION_BYTES = 15,
 	/* gprof adds up a bin's records in 32 bits. This also keeps their number small. */
 	MAX_TICKS = 1 << 28,
 	MADE_UP_SPACING = 16,
 	/* Between the program's last probed function and the first made-up address. */
 	MADE_UP_GAP = 1 << 30,
 	MAX_NAME_BYTES = 900,
+};
+
+/* What a histogram counts. gprof shows ticks / rate, and calls that the dimension. */
+struct tick {
+	uint64_t weight;
+	uint32_t rate;
+	char dimension[DIMENSION_BYTES + 1], abbreviation;
 };
 
 struct gmon {
@@ -88,11 +96,33 @@ static void put_number(FILE *out, uint64_t value, size_t size)
 	fwrite((const char *)&value + skipped, 1, size, out);
 }
 
+static struct tick tick_of_time(uint64_t total_ns)
+{
+	const uint64_t second_ns = 1000000000;
+	uint64_t tick_ns = 1000;
+	while (tick_ns < second_ns && total_ns / tick_ns > MAX_TICKS)
+		tick_ns *= 10;
+	return (struct tick){tick_ns, (uint32_t)(second_ns / tick_ns), "seconds", 's'};
+}
+
+/* No rate is below 1, so a tick of many events needs a dimension of its own. */
+static struct tick tick_of_event(const struct profile_counter *event, uint64_t total)
+{
+	static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+	const struct counter_row *row = &counter_table[event->event];
+	struct tick tick = {.weight = 1, .rate = 1, .abbreviation = 'e'};
+	size_t power = 0;
+	for (; total / tick.weight > MAX_TICKS; power++)
+		tick.weight *= 1000;
+	snprintf(tick.dimension, sizeof(tick.dimension), "%s%s", prefixes[power],
+	         row->alias ?: row->name);
+	return tick;
+}
+
 /* A bin holds 16 bits and an arc 32; gprof adds up repeated records. */
 static void write_histogram(const struct gmon *writer, uint64_t address, uint64_t ticks,
-                            uint32_t ticks_per_second)
+                            const struct tick *tick)
 {
-	static const char dimension[15] = "seconds";
 	FILE *out = writer->request->out;
 	uint64_t low = address / BIN_BYTES * BIN_BYTES;
 	do {
@@ -101,9 +131,9 @@ static void write_histogram(const struct gmon *writer, uint64_t address, uint64_
 		put_number(out, low, writer->address_bytes);
 		put_number(out, low + BIN_BYTES, writer->address_bytes);
 		put_number(out, 1, sizeof(uint32_t));
-		put_number(out, ticks_per_second, sizeof(uint32_t));
-		fwrite(dimension, 1, sizeof(dimension), out);
-		fputc('s', out);
+		put_number(out, tick->rate, sizeof(uint32_t));
+		fwrite(tick->dimension, 1, DIMENSION_BYTES, out);
+		fputc(tick->abbreviation, out);
 		put_number(out, part, sizeof(uint16_t));
 		ticks -= part;
 	} while (ticks);
@@ -131,18 +161,16 @@ static void write_records(const struct gmon *writer)
 	put_number(request->out, GMON_VERSION, sizeof(uint32_t));
 	fwrite(spare, 1, sizeof(spare), request->out);
 
-	const uint64_t second_ns = 1000000000;
-	uint64_t tick_ns = 1000;
-	while (tick_ns < second_ns &&
-	       export_self_ns(request, &profile->totals) / tick_ns > MAX_TICKS)
-		tick_ns *= 10;
+	const struct profile_counter *event = export_counted_event(request);
+	uint64_t total = export_self_weight(request, &profile->totals);
+	struct tick tick = event ? tick_of_event(event, total) : tick_of_time(total);
 	for (size_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		uint64_t ticks =
-		        (export_self_ns(request, &function->totals) + tick_ns / 2) / tick_ns;
+		        (export_self_weight(request, &function->totals) + tick.weight / 2) /
+		        tick.weight;
 		if (graph_has_function(function))
-			write_histogram(writer, writer->addresses[i], ticks,
-			                (uint32_t)(second_ns / tick_ns));
+			write_histogram(writer, writer->addresses[i], ticks, &tick);
 	}
 	for (size_t i = 0; i < profile->edge_count; i++) {
 		if (graph_has_edge(profile, &profile->edges[i]))

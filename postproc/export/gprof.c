@@ -1,14 +1,15 @@
-/* gprof's text report, as `gprof -b` lays it out, but with measured times on the edges. */
+/* gprof's text report, as `gprof -b` lays it out, but with measured weights on the edges. */
 #include <inttypes.h>
 
 #include "export/full_names.h"
 #include "export/graph.h"
+#include "report/counters.h"
 #include "util/cleanup.h"
 #include "util/memory.h"
 
 /* The functions of one cycle of mutual recursion, added up. */
 struct cycle {
-	uint64_t self_ns, children_ns, calls, inner_calls;
+	uint64_t self, children, calls, inner_calls;
 	size_t index; /* Its entry in the call graph; 0 when no member is shown. */
 	ARRAY(uint32_t) members;
 };
@@ -21,15 +22,19 @@ struct gprof {
 	struct cycle *cycles; /* By number. */
 };
 
-static double seconds(uint64_t ns)
+/* In seconds or in events. gprof2dot needs the decimal point in both. */
+static void put_weight(const struct export_request *request, uint64_t weight)
 {
-	return (double)ns / 1e9;
+	if (export_counted_event(request))
+		fprintf(request->out, " %11.2f", (double)weight);
+	else
+		fprintf(request->out, " %11.6f", (double)weight / 1e9);
 }
 
-static double percent(const struct export_request *request, uint64_t ns)
+static double percent(const struct export_request *request, uint64_t weight)
 {
-	uint64_t total_ns = export_self_ns(request, &request->profile->totals);
-	return total_ns ? 100.0 * (double)ns / (double)total_ns : 0;
+	uint64_t total = export_self_weight(request, &request->profile->totals);
+	return total ? 100.0 * (double)weight / (double)total : 0;
 }
 
 static uint64_t calls_from_others(const struct gprof *writer, uint32_t id)
@@ -37,27 +42,41 @@ static uint64_t calls_from_others(const struct gprof *writer, uint32_t id)
 	return writer->request->profile->functions[id].totals.calls - writer->self_calls[id];
 }
 
+static void write_flat_heading(const struct export_request *request)
+{
+	const struct profile_counter *event = measure_event(request->profile, request->weight);
+	bool is_count = export_counted_event(request);
+	fprintf(request->out, "Flat profile:\n\nEach sample counts as %s%s%s%s.\n",
+	        is_count ? "1 event" : "1e-06 seconds", event ? " of " : "",
+	        event ? event->name : "", event ? counter_scale_remark(event) : "");
+	const char *unit = is_count ? "events" : "seconds",
+	           *rate = is_count ? "events/call" : "us/call";
+	fprintf(request->out,
+	        "  %%     cumulative        self                     self        total\n"
+	        " time  %11s %11s       calls %12s %12s  name\n",
+	        unit, unit, rate, rate);
+}
+
 static void write_flat_profile(const struct gprof *writer)
 {
 	const struct export_request *request = writer->request;
-	fputs("Flat profile:\n\n"
-	      "Each sample counts as 1e-06 seconds.\n"
-	      "  %     cumulative        self                     self        total\n"
-	      " time      seconds     seconds       calls      us/call      us/call  name\n",
-	      request->out);
+	write_flat_heading(request);
+	double per_call_unit = export_counted_event(request) ? 1 : 1e-3;
 	CLEANUP(graph_ranking_free)
 	struct graph_ranking ranking = graph_rank(request, BY_SELF_WEIGHT);
-	uint64_t cumulative_ns = 0;
+	uint64_t cumulative = 0;
 	for (size_t i = 0; i < ranking.count; i++) {
 		uint32_t id = ranking.ids[i];
 		const struct profile_totals *totals = &request->profile->functions[id].totals;
-		uint64_t self_ns = export_self_ns(request, totals);
-		double per_call_us = totals->calls ? 1e-3 / (double)totals->calls : 0;
-		cumulative_ns += self_ns;
-		fprintf(request->out, "%6.2f %11.6f %11.6f %11" PRIu64 " %12.3f %12.3f  %s\n",
-		        percent(request, self_ns), seconds(cumulative_ns), seconds(self_ns),
-		        totals->calls, (double)self_ns * per_call_us,
-		        (double)export_total_ns(request, totals) * per_call_us,
+		uint64_t self = export_self_weight(request, totals);
+		double per_call = totals->calls ? per_call_unit / (double)totals->calls : 0;
+		cumulative += self;
+		fprintf(request->out, "%6.2f", percent(request, self));
+		put_weight(request, cumulative);
+		put_weight(request, self);
+		fprintf(request->out, " %11" PRIu64 " %12.3f %12.3f  %s\n", totals->calls,
+		        (double)self * per_call,
+		        (double)export_total_weight(request, totals) * per_call,
 		        writer->names.of[id]);
 	}
 }
@@ -77,10 +96,11 @@ static void end_line_with_name(const struct gprof *writer, uint32_t id)
 	fprintf(out, " [%zu]\n", writer->index[id]);
 }
 
-static void put_times(FILE *out, uint64_t self_ns, uint64_t total_ns)
+static void put_self_and_children(const struct export_request *request, uint64_t self,
+                                  uint64_t total)
 {
-	fprintf(out, " %11.6f %11.6f", seconds(self_ns),
-	        seconds(total_ns > self_ns ? total_ns - self_ns : 0));
+	put_weight(request, self);
+	put_weight(request, total > self ? total - self : 0);
 }
 
 /* Returns whether there was a line to write. */
@@ -93,8 +113,8 @@ static bool write_edge(const struct gprof *writer, const struct profile_edge *ed
 		fprintf(request->out, "%37s %11" PRIu64 "%17s", "", edge->totals.calls, "");
 	} else {
 		fprintf(request->out, "%13s", "");
-		put_times(request->out, export_self_ns(request, &edge->totals),
-		          export_total_ns(request, &edge->totals));
+		put_self_and_children(request, export_self_weight(request, &edge->totals),
+		                      export_total_weight(request, &edge->totals));
 		fprintf(request->out, " %11" PRIu64 "/%-11" PRIu64 "     ", edge->totals.calls,
 		        calls_from_others(writer, edge->callee));
 	}
@@ -108,8 +128,9 @@ static void write_primary_line(const struct gprof *writer, uint32_t id)
 	const struct profile_totals *totals = &request->profile->functions[id].totals;
 	CLEANUP(free_cleanup) char *index = xasprintf("[%zu]", writer->index[id]);
 	fprintf(request->out, "%-7s %5.1f", index,
-	        percent(request, export_total_ns(request, totals)));
-	put_times(request->out, export_self_ns(request, totals), export_total_ns(request, totals));
+	        percent(request, export_total_weight(request, totals)));
+	put_self_and_children(request, export_self_weight(request, totals),
+	                      export_total_weight(request, totals));
 	fprintf(request->out, " %11" PRIu64, calls_from_others(writer, id));
 	if (writer->self_calls[id])
 		fprintf(request->out, "+%-11" PRIu64 " ", writer->self_calls[id]);
@@ -151,26 +172,26 @@ static uint64_t calls_from_cycle(const struct profile *profile, uint32_t id)
 	return calls;
 }
 
-/* The time in a member's callees outside its cycle, which never lead back into it. */
-static uint64_t time_outside_cycle(const struct export_request *request, uint32_t id)
+/* The weight in a member's callees outside its cycle, which never lead back into it. */
+static uint64_t weight_outside_cycle(const struct export_request *request, uint32_t id)
 {
 	const struct profile *profile = request->profile;
 	const struct profile_function *function = &profile->functions[id];
-	uint64_t total_ns = 0;
+	uint64_t total = 0;
 	for (uint32_t i = 0; i < function->callee_count; i++) {
 		const struct profile_edge *edge = &profile->edges[function->first_callee + i];
 		if (profile->functions[edge->callee].cycle != function->cycle)
-			total_ns += export_total_ns(request, &edge->totals);
+			total += export_total_weight(request, &edge->totals);
 	}
-	return total_ns;
+	return total;
 }
 
 static void add_member(const struct gprof *writer, struct cycle *cycle, uint32_t id)
 {
 	const struct export_request *request = writer->request;
 	uint64_t inner_calls = calls_from_cycle(request->profile, id);
-	cycle->self_ns += export_self_ns(request, &request->profile->functions[id].totals);
-	cycle->children_ns += time_outside_cycle(request, id);
+	cycle->self += export_self_weight(request, &request->profile->functions[id].totals);
+	cycle->children += weight_outside_cycle(request, id);
 	cycle->inner_calls += inner_calls;
 	cycle->calls += calls_from_others(writer, id) - inner_calls;
 	*ARRAY_PUSH(cycle->members) = id;
@@ -195,17 +216,18 @@ static void write_cycle(const struct gprof *writer, uint32_t number)
 {
 	const struct export_request *request = writer->request;
 	const struct cycle *cycle = &writer->cycles[number];
-	uint64_t total_ns = cycle->self_ns + cycle->children_ns;
+	uint64_t total = cycle->self + cycle->children;
 	CLEANUP(free_cleanup) char *index = xasprintf("[%zu]", cycle->index);
-	fprintf(request->out, "%-7s %5.1f", index, percent(request, total_ns));
-	put_times(request->out, cycle->self_ns, total_ns);
+	fprintf(request->out, "%-7s %5.1f", index, percent(request, total));
+	put_self_and_children(request, cycle->self, total);
 	fprintf(request->out, " %11" PRIu64 "+%-11" PRIu64 " <cycle %u as a whole> %s\n",
 	        cycle->calls, cycle->inner_calls, number, index);
 	for (size_t i = 0; i < cycle->members.count; i++) {
 		uint32_t id = cycle->members.items[i];
-		uint64_t self_ns = export_self_ns(request, &request->profile->functions[id].totals);
+		uint64_t self =
+		        export_self_weight(request, &request->profile->functions[id].totals);
 		fprintf(request->out, "%13s", "");
-		put_times(request->out, self_ns, self_ns + time_outside_cycle(request, id));
+		put_self_and_children(request, self, self + weight_outside_cycle(request, id));
 		fprintf(request->out, " %11" PRIu64 "%17s", calls_from_cycle(request->profile, id),
 		        "");
 		end_line_with_name(writer, id);

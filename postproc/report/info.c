@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "analysis/rebuilt.h"
+#include "report/counters.h"
 #include "report/coverage.h"
 #include "report/overview.h"
 #include "report/profile_json.h"
@@ -34,6 +35,17 @@ static void add_sampling(struct table *table, const struct profile *profile)
 	const char *advice = profile->sampling.hint;
 	if (advice)
 		FACT(table, "", "%s", advice);
+}
+
+static void add_counters(struct table *table, const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->counter_count; i++) {
+		const struct profile_counter *counter = &profile->counters[i];
+		CLEANUP(free_cleanup) char *step = counter_step_remark(counter);
+		FACT(table, i ? "" : "counters", "%s %s%s",
+		     counter_text(counter, profile->totals.counters[i].exclusive).text,
+		     counter->name, step);
+	}
 }
 
 static void print_facts(const struct view *view)
@@ -69,6 +81,7 @@ static void print_facts(const struct view *view)
 		FACT(table, "preempted", "%s of the time off the CPU",
 		     format_duration(profile->totals.exclusive[METRIC_PREEMPTED]).text);
 	add_sampling(table, profile);
+	add_counters(table, profile);
 	FACT(table, "probe cost", "%s, %.1f ns a timed call; estimated slowdown %.2fx",
 	     format_duration(profile->overhead_ns).text, profile->call_cost_ns, profile->slowdown);
 	if (calls > profile->disk_bytes / 100)

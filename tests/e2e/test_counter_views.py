@@ -181,6 +181,16 @@ def test_sorting_by_a_counter_that_is_not_there(box, profile):
     assert "did you mean 'page-faults'?" in said
 
 
+def test_commands_that_have_no_use_for_an_event_refuse_it(box, profile):
+    for command in "heap", "locks", "replay":
+        assert "--sort" in box.instprof(command, "--sort", "faults", profile, status=2).stderr
+
+
+def test_info(box, profile, report):
+    assert re.search(rf"\ncounters +{own(report['totals']):,} page-faults.*\n +\S+ cs\b",
+                     box.instprof("info", profile).stdout)
+
+
 def test_csv(box, profile):
     assert int(export_csv(box, profile)["burst"]["inclusive_page-faults"]) == about(4 * SCALE)
     cut = export_csv(box, profile, "--depth", "2")
@@ -211,8 +221,26 @@ def test_flame_graphs_weigh_by_an_event(box, profile, report):
     assert {row["unit"] for row in threads} == {"none"}
     assert sum(row["endValue"] for row in threads) == total
     assert list(export_csv(box, profile, "--sort", "faults"))[:3] == list(FAULTS)
-    said = box.instprof("export", "--format", "gprof", "--sort", "faults", profile).stderr
-    assert "--sort has no effect on the gprof format" in said
+    said = box.instprof("export", "--format", "chrome", "--sort", "faults", "--depth", 1, profile)
+    assert "--sort has no effect on the chrome format" in said.stderr
+
+
+def test_gmon(box, probed, profile, report):
+    file = export(box, profile, "--sort", "faults", format="gmon")
+    flat = readers.gprof_flat(box, probed, file)
+    assert {name: flat[name] for name in FAULTS} == {
+        name: (own(report.function(name)), report.function(name)["calls"]) for name in FAULTS}
+    assert "Each sample counts as 1 faults." in box.run("gprof", "-bp", probed, file).stdout
+
+
+def test_gprof(box, profile, report):
+    file = export(box, profile, "--sort", "faults", format="gprof")
+    text = file.read_text()
+    touch, burst = own(report.function("touch")), whole(report.function("burst"))
+    assert re.search(rf"name\n *\S+ +{touch}.00 +{touch}.00 +2 +{touch / 2:.3f} .* touch\n", text)
+    assert re.search(rf"\n\[\d+\] +\S+ +0.00 +{burst}.00 +1 +burst ", text)
+    nodes, _ = readers.gprof2dot(box, file)
+    assert f"({100 * touch / own(report['totals']):.2f}%)" in nodes["touch"]
 
 
 def test_callgrind(box, profile, report):
