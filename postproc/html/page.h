@@ -51,6 +51,17 @@ void page_label(struct page *page, const char *label);
 	page_row(page, (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__})))
 void page_row(struct page *page, const int64_t *cells, size_t count);
 
+/* Ends a row with a cell for each of the profile's counters. */
+void page_events(struct page *page, const uint64_t events[MAX_COUNTERS]);
+
+static inline bool has_events(const uint64_t events[MAX_COUNTERS])
+{
+	for (size_t i = 0; i < MAX_COUNTERS; i++)
+		if (events[i])
+			return true;
+	return false;
+}
+
 /* The viewer's name for PROFILE_NONE is -1. */
 static inline int64_t page_id(uint32_t id)
 {

@@ -7,6 +7,7 @@
 
 struct edge_part {
 	uint64_t calls, inclusive_ns, off_cpu_ns;
+	uint64_t events[MAX_COUNTERS]; /* Inclusive. */
 };
 
 struct edge_finder edge_finder_create(const struct profile *profile)
@@ -44,6 +45,8 @@ void page_write_edges(struct page *page)
 		PAGE_ROW(page, edge->caller, edge->callee, edge->totals.calls,
 		         edge->totals.inclusive[METRIC_TIME],
 		         edge->totals.inclusive[METRIC_OFF_CPU], edge->exact);
+		for (size_t k = 0; k < page->profile->counter_count; k++)
+			PAGE_ROW(page, edge->totals.counters[k].inclusive);
 	}
 	json_end_array(&page->json);
 }
@@ -63,11 +66,15 @@ void page_write_thread_edges(struct page *page, const struct edge_finder *finder
 			continue;
 		part->inclusive_ns += row->totals.inclusive[METRIC_TIME];
 		part->off_cpu_ns += row->totals.inclusive[METRIC_OFF_CPU];
+		for (size_t k = 0; k < MAX_COUNTERS; k++)
+			part->events[k] += row->totals.counters[k].inclusive;
 	}
 	json_begin_array(&page->json, "edges");
-	for (size_t i = 0; i < count; i++)
-		if (parts[i].calls || parts[i].inclusive_ns)
-			PAGE_ROW(page, i, parts[i].calls, parts[i].inclusive_ns,
-			         parts[i].off_cpu_ns);
+	for (size_t i = 0; i < count; i++) {
+		if (!parts[i].calls && !parts[i].inclusive_ns && !has_events(parts[i].events))
+			continue;
+		PAGE_ROW(page, i, parts[i].calls, parts[i].inclusive_ns, parts[i].off_cpu_ns);
+		page_events(page, parts[i].events);
+	}
 	json_end_array(&page->json);
 }

@@ -13,15 +13,16 @@ static int compare_rank(const void *wanted, const void *rank)
 	return *(const int *)wanted - *(const int *)rank;
 }
 
-/* For each of the first `count` ranked functions, its exclusive time on every rank. Free it. */
-static uint64_t *times_by_rank(const struct view *view, const struct rank_study *study,
-                               const struct ranking *ranking, size_t count)
+/* For each of the first `count` ranked functions, its figure of view->sort on every rank. Free it.
+ */
+static uint64_t *amounts_by_rank(const struct view *view, const struct rank_study *study,
+                                 const struct ranking *ranking, size_t count)
 {
 	const struct profile *profile = view->profile;
-	uint64_t *times = xcalloc(count * study->ranks.count, sizeof(*times));
+	uint64_t *amounts = xcalloc(count * study->ranks.count, sizeof(*amounts));
 	CLEANUP(free_cleanup) uint64_t **rows = xcalloc(profile->function_count, sizeof(*rows));
 	for (size_t i = 0; i < count; i++)
-		rows[ranking->items[i].id] = times + i * study->ranks.count;
+		rows[ranking->items[i].id] = amounts + i * study->ranks.count;
 	for (size_t i = 0; i < profile->thread_count; i++) {
 		const struct profile_thread *thread = &profile->threads[i];
 		const int *rank =
@@ -31,13 +32,22 @@ static uint64_t *times_by_rank(const struct view *view, const struct rank_study 
 			uint64_t *row = rows[thread->functions[f].function];
 			if (row)
 				row[rank - study->ranks.items] +=
-				        view_exclusive_ns(view, &thread->functions[f].totals);
+				        view_measure(view, &thread->functions[f].totals);
 		}
 	}
-	return times;
+	return amounts;
 }
 
-static void write_functions(struct page *page, const struct view *view,
+static uint64_t unevenness(const struct view *view, const struct rank_study *study,
+                           const struct function_spread *row)
+{
+	if (!view_sort_counter(view))
+		return row == study->culprit ? UINT64_MAX : row->excess_ns;
+	const struct spread *events = &row->counters[measure_counter(view->sort)];
+	return events->max - events->mean;
+}
+
+static void write_functions(struct page *page, const char *key, const struct view *view,
                             const struct rank_study *study)
 {
 	struct json *json = &page->json;
@@ -45,22 +55,22 @@ static void write_functions(struct page *page, const struct view *view,
 	for (size_t i = 0; i < study->functions.count; i++) {
 		const struct function_spread *spread = &study->functions.items[i];
 		const char *name = page->profile->functions[spread->function].name;
-		uint64_t unevenness = spread == study->culprit ? UINT64_MAX : spread->excess_ns;
-		*ARRAY_PUSH(ranking) = (struct ranked){spread->function, unevenness, name};
+		*ARRAY_PUSH(ranking) =
+		        (struct ranked){spread->function, unevenness(view, study, spread), name};
 	}
 	ranking_sort(&ranking);
 	size_t count = MIN(ranking.count, MIN(MOST_FUNCTIONS, MOST_CELLS / study->ranks.count + 1));
-	if (count < ranking.count)
+	if (count < ranking.count && !view_sort_counter(view))
 		page_note(page, xasprintf("Ranks shows the %zu most uneven functions.", count));
 
-	CLEANUP(free_cleanup) uint64_t *times = times_by_rank(view, study, &ranking, count);
-	json_begin_array(json, "functions");
+	CLEANUP(free_cleanup) uint64_t *amounts = amounts_by_rank(view, study, &ranking, count);
+	json_begin_array(json, key);
 	for (size_t i = 0; i < count; i++) {
 		json_begin_object(json, NULL);
 		json_uint(json, "function", ranking.items[i].id);
-		json_begin_array(json, "times");
+		json_begin_array(json, "amounts");
 		for (size_t rank = 0; rank < study->ranks.count; rank++)
-			PAGE_ROW(page, times[i * study->ranks.count + rank]);
+			PAGE_ROW(page, amounts[i * study->ranks.count + rank]);
 		json_end_array(json);
 		json_end_object(json);
 	}
@@ -70,7 +80,7 @@ static void write_functions(struct page *page, const struct view *view,
 void page_write_ranks(struct page *page)
 {
 	struct json *json = &page->json;
-	const struct view view = {.profile = page->profile, .cpu_time = page->settings->cpu_time};
+	struct view view = {.profile = page->profile, .cpu_time = page->settings->cpu_time};
 	struct query query = view_query(&view);
 	CLEANUP(rank_study_cleanup) struct rank_study study = study_ranks(&query);
 	if (study.ranks.count < 2 || study.functions.count == 0)
@@ -85,6 +95,12 @@ void page_write_ranks(struct page *page)
 	for (size_t i = 0; i < study.ranks.count; i++)
 		PAGE_ROW(page, study.ranks.items[i]);
 	json_end_array(json);
-	write_functions(page, &view, &study);
+	write_functions(page, "functions", &view, &study);
+	json_begin_array(json, "events");
+	for (size_t i = 0; i < page->profile->counter_count; i++) {
+		view.sort = MEASURE_COUNTER + i;
+		write_functions(page, NULL, &view, &study);
+	}
+	json_end_array(json);
 	json_end_object(json);
 }

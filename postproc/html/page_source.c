@@ -22,18 +22,21 @@ static size_t write_line(struct page *page, const char *line)
 	return strlen(safe) + sizeof("\"\"");
 }
 
-/* Each line gets the time of the code that is inlined there, and of the unprobed code that it
- * calls. */
-static void write_times(struct page *page, uint32_t id, struct excerpt excerpt)
+/* Each line gets the time and the events of the code that is inlined there, and of the unprobed
+ * code that it calls. */
+static void write_costs(struct page *page, uint32_t id, struct excerpt excerpt)
 {
 	CLEANUP(line_times_cleanup) struct line_times times = {0};
 	line_times_add(&times, page->profile, id);
-	json_begin_array(&page->json, "times");
+	json_begin_array(&page->json, "costs");
 	for (size_t i = 0; i < times.list.count; i++) {
 		const struct line_time *time = &times.list.items[i];
-		if (time->cost.samples && time->line > excerpt.first && time->line <= excerpt.end &&
-		    strcmp(time->file, page->profile->functions[id].file) == 0)
+		if ((time->cost.samples || has_events(time->cost.events)) &&
+		    time->line > excerpt.first && time->line <= excerpt.end &&
+		    strcmp(time->file, page->profile->functions[id].file) == 0) {
 			PAGE_ROW(page, time->line, time->cost.ns);
+			page_events(page, time->cost.events);
+		}
 	}
 	json_end_array(&page->json);
 }
@@ -44,8 +47,9 @@ static size_t write_excerpt(struct page *page, uint32_t id, const struct source 
 	struct json *json = &page->json;
 	const struct profile *profile = page->profile;
 	const struct profile_function *function = &profile->functions[id];
-	struct excerpt excerpt = source_excerpt(
-	        source, function->line - 1, function->samples ? MOST_SAMPLED_LINES : MOST_LINES);
+	struct excerpt excerpt =
+	        source_excerpt(source, function->line - 1,
+	                       function->instruction_count ? MOST_SAMPLED_LINES : MOST_LINES);
 	CLEANUP(free_cleanup) char *key = xasprintf("%u", id);
 	json_begin_object(json, key);
 	json_uint(json, "first_line", excerpt.first + 1);
@@ -53,7 +57,7 @@ static size_t write_excerpt(struct page *page, uint32_t id, const struct source 
 	json_bool(json, "stale",
 	          function->module < profile->module_count &&
 	                  source_is_newer(source, profile->modules[function->module].mtime));
-	write_times(page, id, excerpt);
+	write_costs(page, id, excerpt);
 	size_t size = 0;
 	json_begin_array(json, "lines");
 	for (size_t at = excerpt.first; at < excerpt.end; at++)
@@ -71,8 +75,8 @@ void page_write_source(struct page *page)
 	}
 	CLEANUP(forget_files) struct known_file *files = NULL;
 	CLEANUP(ranking_cleanup)
-	struct ranking ranking = view_rank_functions(
-	        &(struct view){.profile = page->profile, .sort = MEASURE_INCLUSIVE});
+	struct ranking ranking = view_rank_functions(&(struct view){
+	        .profile = page->profile, .sort = measure_with_callees(page->weight)});
 	json_begin_object(&page->json, "source");
 	for (size_t i = 0, size = 0; i < ranking.count; i++) {
 		if (size > MOST_BYTES) {

@@ -262,6 +262,7 @@ static void write_counter(struct page *page, const struct roster *roster, size_t
 		write_function_counts(page, &roster->entries[i], id);
 	json_end_array(json);
 	json_string(json, "event", counter->name);
+	json_bool(json, "exact", counter_is_exact(counter));
 	json_begin_array(json, "paths");
 	for (size_t i = 0; i < roster->count; i++)
 		write_path_counts(page, &roster->entries[i], id, choice);

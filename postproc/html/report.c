@@ -57,6 +57,12 @@ void page_row(struct page *page, const int64_t *cells, size_t count)
 		json_int(&page->json, NULL, cells[i]);
 }
 
+void page_events(struct page *page, const uint64_t events[MAX_COUNTERS])
+{
+	for (size_t i = 0; i < page->profile->counter_count; i++)
+		PAGE_ROW(page, events[i]);
+}
+
 static void write_profile(struct html_report *report, struct profile *profile, enum measure weight,
                           FILE *out)
 {

@@ -493,7 +493,7 @@ def test_samples_give_times_margins_and_unprobed_code(browser, box):
     assert code["module"].startswith("libc") and name.endswith(code["module"])
     assert nanoseconds(time.split(" ± ")[0]) == pytest.approx(code["callers"][0]["self_ns"], 0.01)
 
-    line_time, = filter(None, browser.texts("#details .source .time"))
+    line_time, = filter(None, browser.texts("#details .source .weight"))
     assert nanoseconds(line_time) == pytest.approx(cpu_ns, rel=0.01)
 
     browser.click("#functions bdi::-p-text(main)")

@@ -6,9 +6,8 @@ import re
 import pytest
 
 from browser import PANEL
-from counting import COUNT_FAULTS, build_probed, own, whole
 from html_pages import STATUS, address_with, carried, export, name_in, selected
-from support import ROOT, need_perf
+from support import ROOT
 
 SAMPLES = ROOT / "samples"
 
@@ -49,24 +48,6 @@ def test_heap_tab(browser, box):
 
     windowed = carried(export(box, profile, "--from", "1us"))
     assert "heap" not in windowed and any("leave them out" in note for note in windowed["notes"])
-
-
-def test_flame_graphs_weigh_by_an_event(browser, box):
-    need_perf()
-    profile = box.record(build_probed(box), 50, flags=COUNT_FAULTS)
-    report = box.report(profile)
-    browser.open(export(box, profile, "--sort", "faults"))
-    assert selected(browser) == "touch"
-    assert browser.text("#functions th[aria-sort]") == "page-faults"
-    browser.point_at(3, 0.1)
-    assert browser.text(STATUS).startswith(f"burst · {whole(report.function('burst'))} (")
-    browser.click("#tabs ::-p-text(Inverted)")
-    browser.point_at(1, 0.1)
-    assert browser.text(STATUS).startswith(f"touch · {own(report.function('touch'))} (")
-    browser.choose(f"{PANEL} select", "Time")
-    browser.point_at(0, 0.1)
-    assert re.match(r"all · \S+ [mµ]?s ", browser.text(STATUS))
-    address_with(browser, "weight=time")
 
 
 def test_heap_tab_says_when_nothing_leaked(browser, box):

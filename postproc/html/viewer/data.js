@@ -27,7 +27,8 @@
  * @property {boolean} idle It did next to nothing but wait.
  * @property {number[]} waiting Rows of: function, time asleep or blocked in it.
  * @property {number} overhead_cpu_ns
- * @property {number[]} [edges] Rows of: edge, calls, inclusive, off-CPU. A lone thread has none.
+ * @property {number[]} [edges] Rows of: edge, calls, inclusive, off-CPU, and each event's
+ *   inclusive count. A lone thread has none.
  * @property {number[]} sites Rows of: calling function, line, calls, inclusive, off-CPU.
  *
  * @typedef {object} Tracks
@@ -47,6 +48,7 @@
  * @property {boolean} has_inclusive
  * @property {number[][]} threads For each thread, rows of: function, exclusive, inclusive.
  * @property {string} [event] Its name in --counters. Only an event has paths.
+ * @property {boolean} [exact] Even a single call's count is.
  * @property {number[][]} [paths] For each thread, rows of: path, exclusive, inclusive.
  *
  * @typedef {object} Ratio A rate between two counters.
@@ -67,7 +69,8 @@
  * @typedef {object} Excerpt
  * @property {number} first_line
  * @property {string[]} lines
- * @property {number[]} times Rows of: line, CPU time by samples. A line may have several.
+ * @property {number[]} costs Rows of: line, CPU time by samples, and each event's count. A line may
+ *   have several.
  * @property {boolean} cut
  * @property {boolean} stale The file is newer than the binary.
  *
@@ -96,7 +99,8 @@
  * @property {Metric[]} metrics
  * @property {Ratio[]} ratios
  * @property {Func[]} functions
- * @property {number[]} edges Rows of: caller, callee, calls, inclusive, off-CPU, exact.
+ * @property {number[]} edges Rows of: caller, callee, calls, inclusive, off-CPU, exact, and each
+ *   event's inclusive count.
  * @property {number[]} paths Rows of: parent, function. Parents come first; 0 is the root.
  * @property {number} folded_paths
  * @property {Timeline} timeline
@@ -110,6 +114,9 @@
 
 /** @type {Profile} */
 export const profile = JSON.parse(document.getElementById("profile")?.textContent ?? "");
+
+/** Those of --counters. They come first in the metrics, so the indices agree. */
+export const events = profile.metrics.filter((metric) => metric.event);
 
 /** In place of a function: the root of a tree, or a mix of functions. */
 export const NO_FUNCTION = -1;

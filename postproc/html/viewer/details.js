@@ -1,5 +1,5 @@
 // Everything about the selected function.
-import { NO_FUNCTION, profile } from "viewer/data.js";
+import { events, NO_FUNCTION, profile } from "viewer/data.js";
 import { byId, el, figures, fill, meter, note } from "viewer/dom.js";
 import { count, duration, inUnit, share } from "viewer/format.js";
 import { histogram } from "viewer/histogram.js";
@@ -11,8 +11,25 @@ import { source } from "viewer/source.js";
 import { state, watch } from "viewer/state.js";
 import { Table } from "viewer/table.js";
 import { unprobedCallees } from "viewer/unprobed.js";
+import { chosenEvent } from "viewer/weight.js";
 
 /** @typedef {import("viewer/scope.js").Neighbour} Neighbour */
+
+/**
+ * The panel has room for one event: the chosen one, or else the first.
+ * @returns {import("viewer/table.js").Column<Neighbour>}
+ */
+function eventColumn() {
+  const index = Math.max(0, chosenEvent());
+  const { title, unit } = events[index];
+  const whole = scope.metrics[index][state.selected].inclusive;
+  return {
+    title,
+    key: ({ counts }) => counts[index],
+    cell: ({ counts }) => meter(inUnit[unit](counts[index]), counts[index] / whole),
+    style: "event",
+  };
+}
 
 /**
  * @param {"Callers" | "Callees"} title
@@ -42,8 +59,10 @@ function neighbourTable(title, edges, whole) {
       key: (edge) => edge.time,
       cell: timeCell,
     },
+    ...(events.length ? [eventColumn()] : []),
   ];
-  const table = new Table(columns, { sort: 2, pageSize: 6, functionOf: (edge) => edge.other });
+  const sort = chosenEvent() < 0 ? 2 : 3;
+  const table = new Table(columns, { sort, pageSize: 6, functionOf: (edge) => edge.other });
   table.element.id = title.toLowerCase();
   return table.show(edges).element;
 }
@@ -122,7 +141,7 @@ function describe(id) {
 
 export function showDetails() {
   const panel = byId("details");
-  watch(["selected", "threads", "cpuTime"], () => {
+  watch(["selected", "threads", "cpuTime", "weight"], () => {
     if (state.selected === NO_FUNCTION) return;
     const hadFocus = panel.contains(document.activeElement);
     fill(panel, ...describe(state.selected));

@@ -1,5 +1,5 @@
 // The table of all functions.
-import { profile } from "viewer/data.js";
+import { events, profile } from "viewer/data.js";
 import { button, byId, el, fill, meter } from "viewer/dom.js";
 import { count, counted, duration, inUnit } from "viewer/format.js";
 import { functionColumn } from "viewer/names.js";
@@ -10,6 +10,7 @@ import { update, watch } from "viewer/state.js";
 import { figureColumn, Table, textColumn } from "viewer/table.js";
 import { UNPROBED_TAB } from "viewer/unprobed.js";
 import { waitsMatter } from "viewer/waiting.js";
+import { chosenEvent } from "viewer/weight.js";
 
 /** @typedef {import("viewer/scope.js").Totals & {id: number}} Row */
 /** @typedef {import("viewer/table.js").Column<Row>} Column */
@@ -102,9 +103,8 @@ export function showFunctions() {
     functionColumn("Function", (row) => row.id),
     textColumn("Where", where, "minor desktop"),
   ];
-  const event = profile.metrics.find((metric) => metric.event === profile.weight);
   const table = new Table(columns, {
-    sort: event ? columns.findIndex(({ title }) => title === event.title) : 1,
+    sort: 1,
     functionOf: (row) => row.id,
     precedence: (row) => search.matches?.get(row.id) ?? 0,
   });
@@ -112,7 +112,11 @@ export function showFunctions() {
   const openUnprobed = () => update({ tab: UNPROBED_TAB, zoom: "" });
   const elsewhere = button("", openUnprobed, { class: "link elsewhere" });
   fill(byId("functions"), table.element, empty, elsewhere);
-  watch(["threads", "cpuTime", "query"], () => {
+  watch(["weight"], () => {
+    const event = events[chosenEvent()];
+    table.orderBy(event ? columns.findIndex(({ title }) => title === event.title) : 1);
+  });
+  watch(["threads", "cpuTime", "weight", "query"], () => {
     const found = [...scope.functions].filter(([id]) => search.matches?.has(id) ?? true);
     table.show(found.map(([id, totals]) => ({ id, ...totals })));
     elsewhere.hidden = search.unprobed.length === 0;

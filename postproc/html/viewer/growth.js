@@ -1,9 +1,10 @@
 // Cost against input size, for each function that called instprof_size().
-import { profile, rows } from "viewer/data.js";
+import { events, profile, rows } from "viewer/data.js";
 import { el, fill, note, svg, svgChart } from "viewer/dom.js";
-import { count, duration, roundStep, share } from "viewer/format.js";
+import { count, duration, inUnit, roundStep, share } from "viewer/format.js";
 import { pathLinks } from "viewer/names.js";
 import { state, watch } from "viewer/state.js";
+import { chosenEvent } from "viewer/weight.js";
 
 /**
  * @typedef {object} Curve
@@ -15,7 +16,7 @@ import { state, watch } from "viewer/state.js";
  * @property {boolean} with_probes
  * @property {number[]} points Rows of: size, cost, cost on the fitted curve.
  *
- * @typedef {{function: number, calls: Curve, wall: Curve, cpu: Curve}} Growth
+ * @typedef {{function: number, calls: Curve, wall: Curve, cpu: Curve, events: Curve[]}} Growth
  */
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [62, 400, 8, 130];
@@ -70,6 +71,17 @@ function plot(title, curve, format) {
   return el("div", {}, el("p", {}, `${title}: `, finding), chart, note(caveats(curve)));
 }
 
+/** @param {Growth} growth */
+function weightPlots({ wall, cpu, events: curves }) {
+  const index = chosenEvent();
+  if (index >= 0) {
+    const { title, unit, exact } = events[index];
+    return [plot(exact ? title : `${title}, estimated`, curves[index], inUnit[unit])];
+  }
+  if (state.cpuTime) return [plot("CPU time", cpu, duration)];
+  return [plot("Time", wall, duration), cpu.fit !== wall.fit && plot("CPU time", cpu, duration)];
+}
+
 /**
  * @param {HTMLElement} panel
  * @param {Growth[]} all
@@ -77,12 +89,11 @@ function plot(title, curve, format) {
 export function showGrowth(panel, all) {
   const page = el("div", { class: "page" });
   panel.append(page);
-  watch(["cpuTime"], () => {
-    const sections = all.map(({ function: id, calls, wall, cpu }) => {
-      const time = state.cpuTime ? plot("CPU time", cpu, duration) : plot("Time", wall, duration);
-      const other = !state.cpuTime && cpu.fit !== wall.fit && plot("CPU time", cpu, duration);
+  watch(["cpuTime", "weight"], () => {
+    const sections = all.map((growth) => {
+      const { function: id, calls } = growth;
       const inside = plot("Calls inside", calls, count);
-      const charts = el("div", { class: "charts" }, inside, time, other);
+      const charts = el("div", { class: "charts" }, inside, ...weightPlots(growth));
       return el("section", { "aria-label": profile.functions[id].label }, pathLinks([id]), charts);
     });
     fill(page, ...sections, note("All threads."));

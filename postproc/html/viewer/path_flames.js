@@ -1,13 +1,12 @@
 // The two flame graphs of time or an event: top-down and inverted.
 import { profile } from "viewer/data.js";
-import { el, fill } from "viewer/dom.js";
 import { FlameGraph } from "viewer/flame.js";
 import { count, counted, share } from "viewer/format.js";
 import { invertedTree, topDownTree } from "viewer/frames.js";
 import { NOTHING, pathFunction, pathParent } from "viewer/scope.js";
 import { search } from "viewer/search.js";
-import { state, update, watch } from "viewer/state.js";
-import { events, weigh } from "viewer/weight.js";
+import { watch } from "viewer/state.js";
+import { weigh } from "viewer/weight.js";
 
 /** @typedef {import("viewer/weight.js").Weighing} Weighing */
 
@@ -58,24 +57,12 @@ function remark(weighing) {
   return profile.folded_paths ? `${count(profile.folded_paths)} paths folded` : "";
 }
 
-function weightMenu() {
-  const menu = el("select", { "aria-label": "What the widths are", autocomplete: "off" });
-  const options = events.map(({ event = "", title }) => el("option", { value: event }, title));
-  fill(menu, el("option", { value: "time" }, "Time"), ...options);
-  menu.addEventListener("change", () => update({ weight: menu.value }));
-  watch(["weight"], () => {
-    menu.selectedIndex = 1 + events.findIndex(({ event }) => event === state.weight);
-  });
-  return el("div", { class: "controls" }, menu);
-}
-
 /**
  * @param {(weighing: Weighing) => import("viewer/frames.js").Frame} makeTree
  * @param {number} homeDepth
  * @returns {(panel: HTMLElement) => void}
  */
 const flameView = (makeTree, homeDepth) => (panel) => {
-  if (events.length) panel.append(weightMenu());
   const graph = new FlameGraph(panel, homeDepth);
   /** @type {Weighing} */
   let weighing;

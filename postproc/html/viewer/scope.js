@@ -1,5 +1,5 @@
 // The figures of the chosen threads, in the chosen kind of time.
-import { group, profile, rows } from "viewer/data.js";
+import { events, group, profile, rows } from "viewer/data.js";
 import { margin } from "viewer/samples.js";
 import { state, watch } from "viewer/state.js";
 
@@ -11,8 +11,16 @@ import { state, watch } from "viewer/state.js";
  * @property {number} exclusiveOffCpu Part of the wall time, and apart from the CPU time.
  * @property {number} inclusiveOffCpu
  *
- * @typedef {{other: number, calls: number, time: number, offCpu: number, exact: boolean}} Neighbour
+ * @typedef {object} Neighbour
+ * @property {number} other
+ * @property {number} calls
+ * @property {boolean} exact
+ * @property {number} time Inclusive, as are the next two.
+ * @property {number} offCpu
+ * @property {number[]} counts By event.
  */
+
+const EDGE_WIDTH = 6 + events.length;
 
 /** @type {Readonly<Totals>} */
 export const NOTHING = {
@@ -117,14 +125,14 @@ watch(["threads", "cpuTime"], () => (scope = measure()));
 export const pathChildren = () => group(scope.paths.keys(), pathParent);
 
 /**
- * By edge: the calls, inclusive time and time off the CPU of some threads.
+ * By edge: the calls, inclusive time, time off the CPU and events of some threads.
  * @param {Iterable<number>} threads
  */
 function sumEdges(threads) {
   /** @type {Map<number, number[]>} */
   const sums = new Map();
   for (const index of threads) {
-    for (const [edge, ...figures] of rows(profile.threads[index].edges ?? [], 4)) {
+    for (const [edge, ...figures] of rows(profile.threads[index].edges ?? [], 4 + events.length)) {
       const sum = sums.get(edge);
       sums.set(edge, sum?.map((figure, at) => figure + figures[at]) ?? figures);
     }
@@ -137,9 +145,11 @@ const edgesWithPaths = sumEdges(profile.threads.keys());
 
 /** The rows of profile.edges, for only the chosen threads. */
 function* chosenEdges() {
-  for (const [edge, figures] of sumEdges(state.threads)) {
-    const [caller, callee, calls, , , exact] = profile.edges.slice(6 * edge, 6 * edge + 6);
-    yield [caller, callee, ...figures, edgesWithPaths.get(edge)?.[0] === calls ? exact : 0];
+  for (const [edge, [calls, wall, offCpu, ...counts]] of sumEdges(state.threads)) {
+    const start = EDGE_WIDTH * edge;
+    const [caller, callee, allCalls, , , exact] = profile.edges.slice(start, start + EDGE_WIDTH);
+    const known = edgesWithPaths.get(edge)?.[0] === allCalls;
+    yield [caller, callee, calls, wall, offCpu, known ? exact : 0, ...counts];
   }
 }
 
@@ -164,10 +174,10 @@ export function callSites(id) {
 export function neighbours(id) {
   /** @type {{callers: Neighbour[], callees: Neighbour[]}} */
   const found = { callers: [], callees: [] };
-  const edges = scope.filtered ? chosenEdges() : rows(profile.edges, 6);
-  for (const [caller, callee, calls, wall, offCpu, exact] of edges) {
+  const edges = scope.filtered ? chosenEdges() : rows(profile.edges, EDGE_WIDTH);
+  for (const [caller, callee, calls, wall, offCpu, exact, ...counts] of edges) {
     if (caller !== id && callee !== id) continue;
-    const edge = { calls, time: chosenTime(wall, offCpu), offCpu, exact: exact === 1 };
+    const edge = { calls, time: chosenTime(wall, offCpu), offCpu, exact: exact === 1, counts };
     if (callee === id) found.callers.push({ other: caller, ...edge });
     if (caller === id) found.callees.push({ other: callee, ...edge });
   }

@@ -8,7 +8,7 @@ export const state = {
   /** One of the choices in threads.js. */
   threads: threadsOf("all"),
   cpuTime: profile.cpu_time,
-  /** What the flame graphs' widths are: "time", or an event of --counters. */
+  /** What the views weigh by: "time", or an event of --counters. */
   weight: profile.weight,
   /** What is in the search box. */
   query: "",

@@ -68,6 +68,15 @@ export class Table {
     return this;
   }
 
+  /**
+   * Chooses the order for the next show().
+   * @param {number} column
+   */
+  orderBy(column) {
+    this.#sorted = column;
+    this.#reversed = false;
+  }
+
   /** @param {number} column */
   #sortBy(column) {
     this.#reversed = column === this.#sorted && !this.#reversed;

@@ -1,9 +1,10 @@
 // The controls in the page's header.
-import { profile } from "viewer/data.js";
+import { events, profile } from "viewer/data.js";
 import { byId, el, fill } from "viewer/dom.js";
 import { state, update, watch } from "viewer/state.js";
 import { focusView } from "viewer/tabs.js";
 import { keyOf, threadChoices, threadsOf } from "viewer/threads.js";
+import { chosenEvent } from "viewer/weight.js";
 
 function connectSearch() {
   const input = /** @type {HTMLInputElement} */ (byId("search"));
@@ -33,6 +34,15 @@ function connectThreads() {
   menu.addEventListener("change", () => update({ threads: threadsOf(menu.value) }));
 }
 
+function connectWeight() {
+  const menu = /** @type {HTMLSelectElement} */ (byId("weight"));
+  const options = events.map(({ event = "", title }) => el("option", { value: event }, title));
+  fill(menu, el("option", { value: "time" }, "Time"), ...options);
+  menu.hidden = events.length === 0;
+  watch(["weight"], () => (menu.selectedIndex = 1 + chosenEvent()));
+  menu.addEventListener("change", () => update({ weight: menu.value }));
+}
+
 function connectClock() {
   const menu = /** @type {HTMLSelectElement} */ (byId("clock"));
   watch(["cpuTime"], () => (menu.value = state.cpuTime ? "cpu" : "wall"));
@@ -57,6 +67,7 @@ export function showToolbar() {
   byId("command").title = command;
   connectSearch();
   connectThreads();
+  connectWeight();
   connectClock();
   connectTheme();
 }

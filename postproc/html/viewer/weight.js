@@ -1,5 +1,5 @@
-// What the flame graphs' widths are: time, or an event of --counters.
-import { profile } from "viewer/data.js";
+// What the views weigh by: time, or an event of --counters.
+import { events, profile } from "viewer/data.js";
 import { duration, inUnit } from "viewer/format.js";
 import { scope, sumAmounts } from "viewer/scope.js";
 import { state } from "viewer/state.js";
@@ -15,7 +15,8 @@ import { state } from "viewer/state.js";
  * @property {Map<number, import("viewer/scope.js").Totals>} paths
  */
 
-export const events = profile.metrics.filter((metric) => metric.event);
+/** An index into the events; -1 for time. */
+export const chosenEvent = () => events.findIndex(({ event }) => event === state.weight);
 
 /**
  * @param {Map<number, import("viewer/scope.js").Totals>} times
@@ -31,13 +32,13 @@ function inPlaceOfTimes(times, amounts) {
  * @returns {Weighing}
  */
 export function weigh() {
-  const index = profile.metrics.findIndex(({ event }) => event === state.weight);
+  const index = chosenEvent();
   const { functions, paths, whole } = scope;
   if (index < 0) {
     const { time: total, offCpu } = whole;
     return { title: "time", timed: true, format: duration, total, offCpu, functions, paths };
   }
-  const { title, unit, paths: byThread = [] } = profile.metrics[index];
+  const { title, unit, paths: byThread = [] } = events[index];
   return {
     title,
     timed: false,
