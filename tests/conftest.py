@@ -10,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("builds", "html_pages", "known_answers", "support")
 
 from browser import ENGINES, Browser, start_browser  # noqa: E402
-from support import BUILD, Box  # noqa: E402
+from support import BUILD, ROOT, Box  # noqa: E402
 
 # Sanitizers watch only the export, which one browser is enough to check. The groups keep each
 # browser, and the profiles that these tests share, to one worker.
@@ -43,6 +43,14 @@ def box(tmp_path: Path) -> Box:
 def module_box(tmp_path_factory: pytest.TempPathFactory) -> Box:
     """For programs and profiles that a file's tests share."""
     return Box(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture(scope="session")
+def refuse_perf(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A launcher that runs its arguments as Docker would, with perf_event_open() refused."""
+    box = Box(tmp_path_factory.mktemp("launcher"))
+    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "refuse_perf")
+    return box.path / "refuse_perf"
 
 
 @pytest.fixture(params=["gcc", "clang"])

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from attaching import EVERYTHING, FLAGS, SOURCE, SelfChecking, changed_files
-from support import BIN, ROOT, need, wait_until
+from support import BIN, need, wait_until
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
@@ -201,10 +201,10 @@ def test_no_child_is_forked_while_the_loader_works_for_attach(box, native):
             program.finish()
 
 
-def test_the_timer_samples_a_thread_that_was_blocked_while_others_came_and_went(box, native):
-    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "filter")
-    with running(box, "./filter", native, *["sleep"] * 20, "relay") as program:
-        with program.attached(launcher=["./filter"]) as profile:
+def test_the_timer_samples_a_thread_that_was_blocked_while_others_came_and_went(
+        box, native, refuse_perf):
+    with running(box, refuse_perf, native, *["sleep"] * 20, "relay") as program:
+        with program.attached(launcher=[refuse_perf]) as profile:
             def has_samples():
                 program.ask(3000)
                 return any(f["samples"] for f in box.report(profile).matching("descend"))
@@ -235,12 +235,11 @@ int main(void) {
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("native")
-def test_no_sample_of_the_timer_fails_a_call_that_a_stop_interrupts(box):
-    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "filter")
+def test_no_sample_of_the_timer_fails_a_call_that_a_stop_interrupts(box, refuse_perf):
     box.run("gcc", "-O2", "-pthread", box.write("prog.c", POLLS_BESIDE_PARENTS), "-o", "prog")
-    with running(box, "./filter", "./prog") as program:
+    with running(box, refuse_perf, "./prog") as program:
         for _ in range(50):
-            box.run("./filter", "instprof", "attach", "--duration", "20ms", program.pid)
+            box.run(refuse_perf, "instprof", "attach", "--duration", "20ms", program.pid)
         program.finish()
 
 
@@ -454,15 +453,14 @@ def refusal(box, program, *flags):
     return said
 
 
-def test_refusals_change_nothing(box, native):
+def test_refusals_change_nothing(box, native, refuse_perf):
     box.run("gcc", *FLAGS, "-static", SOURCE, "-o", "static")
     with running(box, "./static") as program:
         assert "is static" in refusal(box, program)
     box.run("gcc", *FLAGS, "-finstrument-functions", SOURCE, "-o", "plain")
     with running(box, "./plain") as program:
         assert "without the runtime" in refusal(box, program)
-    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "filter")
-    with running(box, "./filter", native) as program:
+    with running(box, refuse_perf, native) as program:
         assert "seccomp" in refusal(box, program)
     with running(box, BIN / "instprof", "record", "--patch", "-o", "first", native) as program:
         program.pid = box.report("first")["processes"][0]["pid"]

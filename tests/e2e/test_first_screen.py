@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import ROOT, need
+from support import need
 
 SERVER = """
 #include <chrono>
@@ -261,12 +261,11 @@ def test_counted_functions_have_times_with_margins(box, counted):
     assert "record with --timed hot" in slowest
 
 
-def test_the_header_says_how_to_get_finer_samples(box, counted):
+def test_the_header_says_how_to_get_finer_samples(box, counted, refuse_perf):
     direct = box.direct(counted, flags=["--lean"])
     assert "samples by a timer\nFor perf's finer samples, start" in box.instprof(
         "report", direct).stdout
-    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "refuse_perf")
-    box.run("./refuse_perf", "instprof", "record", "--lean", "-o", "refused", counted)
+    box.run(refuse_perf, "instprof", "record", "--lean", "-o", "refused", counted)
     for view in "report", "info":
         assert "docker run --cap-add PERFMON" in box.instprof(view, "refused").stdout
 

@@ -19,12 +19,6 @@ def sampled(module_box):
 
 
 @pytest.fixture(scope="module")
-def refuse_perf(module_box):
-    module_box.run("gcc", PROGRAMS / "refuse_perf.c", "-o", "refuse_perf")
-    return module_box.path / "refuse_perf"
-
-
-@pytest.fixture(scope="module")
 def program(module_box, sampled):
     """The same, where perf is allowed."""
     sampling = module_box.report(module_box.record(sampled, flags=LEAN))["sampling"]

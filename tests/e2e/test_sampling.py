@@ -6,7 +6,7 @@ import io
 import shutil
 
 import pytest
-from support import ROOT, Box, Json, Report, Word, cpu_ns
+from support import Box, Json, Report, Word, cpu_ns
 
 PROGRAM = r"""
 #include <pthread.h>
@@ -84,20 +84,15 @@ def test_counted_functions_have_their_time(module_box, profile):
     check_shares(module_box.report(profile))
 
 
-def without_perf(box: Box) -> str:
-    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "refuse")
-    return "./refuse"
-
-
-def record_by_timer(box: Box, *command: Word) -> Report:
-    box.run(without_perf(box), "instprof", "record", "--lean", "-o", "timed", *command)
+def record_by_timer(box: Box, refuse_perf: Word, *command: Word) -> Report:
+    box.run(refuse_perf, "instprof", "record", "--lean", "-o", "timed", *command)
     report = box.report("timed")
     assert report["sampling"]["source"] == "timer"
     return report
 
 
-def test_the_timer_gives_the_same(box, program):
-    check_shares(record_by_timer(box, program))
+def test_the_timer_gives_the_same(box, program, refuse_perf):
+    check_shares(record_by_timer(box, refuse_perf, program))
 
 
 def test_a_summary_keeps_the_samples(box, program):
@@ -111,14 +106,14 @@ def test_no_samples_no_time(box, program):
     assert (work["exclusive_ns"], work["self_ns"], work["exclusive_margin_ns"]) == (0, None, None)
 
 
-def test_a_thread_for_each_request(box, program):
-    report = record_by_timer(box, program, "threads")
+def test_a_thread_for_each_request(box, program, refuse_perf):
+    report = record_by_timer(box, refuse_perf, program, "threads")
     assert report["sampling"]["samples"] < len(report["threads"])
     assert cpu_ns(report.function("work")) > 0.7 * cpu_ns(report.function("request"), "inclusive")
     assert sum(t["exclusive_ns"] for t in report["threads"]) == report["totals"]["exclusive_ns"]
 
 
-def test_a_counted_function_under_an_unprobed_host_has_its_time(box):
+def test_a_counted_function_under_an_unprobed_host_has_its_time(box, refuse_perf):
     program = box.compile("""
         #include <instprof.h>
         #include <time.h>
@@ -130,7 +125,8 @@ def test_a_counted_function_under_an_unprobed_host_has_its_time(box):
                 for (int i = 0; i < 10000; i++)
                     entry();
         }""", "-O2", probes="optimized")
-    for report in box.report(box.record(program, flags=["--lean"])), record_by_timer(box, program):
+    by_perf = box.report(box.record(program, flags=["--lean"]))
+    for report in by_perf, record_by_timer(box, refuse_perf, program):
         assert not report.function("entry")["timed"]
         assert 0.3e9 < cpu_ns(report.edges("entry", "work")[0]) < 0.7e9
 
@@ -156,7 +152,7 @@ def test_short_resumed_stretches_keep_their_samples(box):
     assert sampling["samples"] * sampling["period_ns"] > 0.15e9
 
 
-def test_time_in_the_kernel_stays_with_its_caller(box):
+def test_time_in_the_kernel_stays_with_its_caller(box, refuse_perf):
     program = box.compile("""
         #include <fcntl.h>
         #include <time.h>
@@ -170,7 +166,8 @@ def test_time_in_the_kernel_stays_with_its_caller(box):
                 for (int i = 0; i < 1000 && get(fd); i++)
                     work(30);
         }""", "-O2", probes="optimized")
-    for report in box.report(box.record(program, flags=["--lean"])), record_by_timer(box, program):
+    by_perf = box.report(box.record(program, flags=["--lean"]))
+    for report in by_perf, record_by_timer(box, refuse_perf, program):
         assert cpu_ns(report.function("get")) > 3 * cpu_ns(report.function("work"))
 
 
@@ -202,7 +199,7 @@ def test_views_and_exports(module_box, profile):
     ([], [], False), (["-fno-plt"], [], False), ([], ["--summary"], False),
     ([], [], True), ([], ["--summary"], True),
 ], ids=["plt", "no-plt", "summary", "timer", "timer-summary"])
-def test_names_in_a_stripped_library_outlast_it(box, flags, mode, by_timer):
+def test_names_in_a_stripped_library_outlast_it(box, flags, mode, by_timer, refuse_perf):
     library = box.write("lib/code.c", LIBRARY).parent
     box.run("gcc", "-O2", "-fno-toplevel-reorder", "-shared", "-fPIC", "-s", "code.c", "-o",
             "libcode.so", cwd=library)
@@ -212,7 +209,7 @@ def test_names_in_a_stripped_library_outlast_it(box, flags, mode, by_timer):
         int main(void) { while (clock() < CLOCKS_PER_SEC / 3) { outer(); chosen(); plain(); } }
         """, "-O2", *flags, f"-L{library}", "-lcode", f"-Wl,-rpath,{library}")
     profile = box.unused("profile")
-    box.run(*([without_perf(box)] if by_timer else []), "instprof", "record", "--sample", *mode,
+    box.run(*([refuse_perf] if by_timer else []), "instprof", "record", "--sample", *mode,
             "-o", profile, program)
     shutil.rmtree(library)
     shutil.rmtree(profile / "symbols")

@@ -4,7 +4,6 @@ single calls say that they lack it."""
 import platform
 
 import pytest
-from support import ROOT
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
@@ -26,12 +25,11 @@ NAPS_NS, RELAYS_NS = 200e6, 40e6
 
 
 @pytest.fixture(scope="module")
-def profile(module_box):
+def profile(module_box, refuse_perf):
     """Without perf, since a program that sleeps gets hardly a sample from the timer."""
     box = module_box
-    box.run("gcc", ROOT / "tests/programs/refuse_perf.c", "-o", "refuse")
     box.run("gcc", "-O2", "-g", box.write("prog.c", SOURCE), "-o", "prog")
-    box.run("./refuse", "instprof", "record", "--patch", "--args=nap", "-o", "profile", "./prog")
+    box.run(refuse_perf, "instprof", "record", "--patch", "--args=nap", "-o", "profile", "./prog")
     return box.path / "profile"
 
 
