@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 
 import pytest
-from attaching import EVERYTHING, FLAGS, SOURCE, SelfChecking, changed_files
+from attach_sessions import attached, build_native, check_rounds, running, shows_main
+from attaching import EVERYTHING, FLAGS, SOURCE, changed_files
 from support import BIN, need, wait_until
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
@@ -21,60 +22,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x8
 
 @pytest.fixture(scope="module")
 def native(module_box):
-    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if yama.exists() and int(yama.read_text()) > (2 if os.geteuid() == 0 else 0):
-        pytest.skip("ptrace is forbidden")
-    module_box.run("gcc", *FLAGS, SOURCE, "-o", "native")
-    return module_box.path / "native"
-
-
-def shows_main(box, profile):
-    return '"main"' in box.instprof("report", "--json", profile, status=None).stdout
-
-
-@contextlib.contextmanager
-def attached(box, pid, *flags, launcher=()):
-    """Yields the profile once main() has its frame, and ends as Ctrl-C does."""
-    profile = box.unused("profile")
-    with box.start(*launcher, BIN / "instprof", "attach", "-o", profile, *flags, pid) as attach:
-        def has_main():
-            assert attach.poll() is None, attach.stderr.read()
-            return shows_main(box, profile)
-        wait_until(has_main, "the attach")
-        yield profile
-        attach.send_signal(signal.SIGINT)
-        assert (attach.wait(), attach.stderr.read()) == (0, "")
-
-
-class Running(SelfChecking):
-    def __init__(self, box, process):
-        super().__init__(process)
-        self.box = box
-
-    def attach(self, *flags, duration="20ms"):
-        profile = self.box.unused("profile")
-        done = self.box.instprof("attach", "--duration", duration, "-o", profile, *flags, self.pid)
-        assert not done.stderr
-        return profile
-
-    def attached(self, *flags, **options):
-        return attached(self.box, self.pid, *flags, **options)
-
-    def finish(self):
-        assert self.process.communicate("") == ("", "") and self.process.returncode == 0
-
-
-@contextlib.contextmanager
-def running(box, *command, **options):
-    with box.start(*command, stdin=-1, **options) as process:
-        yield Running(box, process)
-
-
-def check_rounds(report, rounds):
-    assert report.edge("main", "answer") == 1
-    assert report.edge("answer", "one_round") == report.calls("one_round") == rounds
-    assert report.edge("one_round", "halve") == 100 * rounds
-    assert report.edge("mix_again", "mix") == report.calls("mix_again") > 100 * rounds
+    return build_native(module_box)
 
 
 @pytest.mark.parametrize("flags", [[], ["--summary"], ["--timed", "*"]], ids=str)
@@ -193,14 +141,6 @@ def test_an_only_thread_that_is_mostly_in_libc(box, native, kind):
         assert program.process.poll() is None and not program.changed_files()
 
 
-def test_no_child_is_forked_while_the_loader_works_for_attach(box, native):
-    for _ in range(3):
-        with running(box, native, "loading-children") as program:
-            program.attach(duration="1ms")
-            program.goes_on()
-            program.finish()
-
-
 def test_the_timer_samples_a_thread_that_was_blocked_while_others_came_and_went(
         box, native, refuse_perf):
     with running(box, refuse_perf, native, *["sleep"] * 20, "relay") as program:
@@ -303,102 +243,6 @@ def test_a_process_takes_the_probes_out_when_all_of_attach_has_died(box, native)
             kill_with_survivor(attach)
         wait_until(lambda: not entry_is_patched())
         program.goes_on()
-        program.finish()
-
-
-def test_it_ends_with_the_process_and_follows_its_children(box, native):
-    with running(box, native, "children") as program:
-        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
-            wait_until(lambda: len(list(box.path.glob("p/*.image"))) > 3)
-            program.finish()
-            assert attach.wait() == 0
-    report = box.report("p")
-    assert report["processes"][0]["exit_status"] == 0
-    assert len(report["processes"]) > 3 and report.calls("one_round") > 3
-
-
-@pytest.mark.parametrize("start", ["exec ./next", "./next; true"])
-def test_a_program_that_is_executed_meanwhile_joins(box, native, start):
-    shutil.copy(native, box.path / "next")
-    with running(box, "sh", "-c", f"echo 0; read line; {start}") as program:
-        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
-            wait_until(lambda: changed_files(program.pid, "sh"), "the attach")
-            program.answer(0)
-            wait_until(lambda: shows_main(box, "p"), "the next attach")
-            program.answer(7)
-            attach.send_signal(signal.SIGINT)
-            assert (attach.wait(), attach.stderr.read()) == (0, "")
-        report = box.report("p")
-        check_rounds(report, 7)
-        assert not changed_files(report["processes"][-1]["pid"], "next")
-        assert "abruptly" not in box.instprof("info", "p").stdout
-        program.finish()
-
-
-FORKS_A_SANDBOX = r"""
-#define _GNU_SOURCE
-#include <sched.h>
-#include <stdio.h>
-#include <unistd.h>
-__attribute__((noinline)) int work(void) { return dprintf(1, "%d\n", getpid()) + 1; }
-int main(void) {
-    dprintf(1, "%d\n", unshare(CLONE_NEWPID));
-    getchar();
-    if (!fork() && (!fork() || !work())) pause();
-    return getchar() != EOF;
-}
-"""
-
-
-@pytest.mark.usefixtures("native")
-def test_a_pid_from_a_container_leads_to_no_other_process(box):
-    box.run("gcc", "-O2", box.write("prog.c", FORKS_A_SANDBOX), "-o", "prog")
-    # In a container of the test's own, the shell is process 1 and has a bystander for a child.
-    script = """
-        mkfifo in out; sleep 100 & exec 3<>in 4<>out; ./prog <in >out & program=$!
-        read line <&4; instprof attach --duration 100s -o p $program & attach=$!
-        until instprof report --json p 2>/dev/null | grep -q '"main"'; do sleep 0.05; done
-        echo >&3; read line <&4; sleep 0.5; kill $attach; wait $attach"""
-    if box.run("unshare", "--pid", "--fork", "--mount-proc", "true", status=None).returncode:
-        pytest.skip("cannot make namespaces")
-    box.run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script)
-    assert {process["command"][0] for process in box.report("p")["processes"]} == {"./prog"}
-
-
-def test_an_executed_program_that_is_refused_is_named(box, native):
-    box.run("gcc", *FLAGS, "-static", SOURCE, "-o", "next")
-    with running(box, "sh", "-c", "echo 0; read line; exec ./next") as program:
-        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
-            wait_until(lambda: changed_files(program.pid, "sh"), "the attach")
-            program.answer(0)
-            assert attach.wait() == 0 and "(next): it is " in attach.stderr.read()
-        program.finish()
-
-
-FORKS_AND_WAITS = r"""
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-int main(void) {
-    int status, gate[2], child = pipe(gate);
-    dprintf(1, "0\n");
-    getchar();
-    if (!(child = fork())) return read(gate[0], &status, 1) != 1;
-    dprintf(1, "%d\n", child);
-    while (getchar() != EOF) continue;
-    return write(gate[1], "", 1) != 1 || wait(&status) != child || status;
-}
-"""
-
-
-@pytest.mark.usefixtures("native")
-def test_a_child_that_has_reached_no_probe_is_restored_too(box):
-    box.run("gcc", "-O2", box.write("prog.c", FORKS_AND_WAITS), "-o", "prog")
-    with running(box, "./prog") as program:
-        with program.attached():
-            child = program.ask()
-            assert changed_files(child, "prog") == {"prog"}
-        assert not changed_files(child, "prog")
         program.finish()
 
 
