@@ -7,7 +7,8 @@ from typing import Iterator
 
 import pytest
 
-pytest.register_assert_rewrite("attach_sessions", "builds", "html_pages", "known_answers", "support")
+pytest.register_assert_rewrite("attach_sessions", "builds", "html_pages", "known_answers",
+                               "support")
 
 from browser import ENGINES, Browser, start_browser  # noqa: E402
 from support import BUILD, ROOT, Box  # noqa: E402

@@ -23,6 +23,10 @@ def name_in(cell):
     return cell.removesuffix("distorted")
 
 
+def calls_by_name(page):
+    return {name_in(row[6]): int(row[4].replace(",", "")) for row in page.rows("#functions")}
+
+
 def selected(page):
     name = page.text("#details h2")
     assert name_in(page.text("#functions tr[aria-current] .name")) == name
@@ -32,3 +36,9 @@ def selected(page):
 def address_with(page, part):
     page.call("page", "waitForFunction", f"location.hash.includes({json.dumps(part)})")
     return page.evaluate("location.href")
+
+
+def search_svg(browser, query):
+    browser.call("own", "answerPrompt", query)
+    browser.click("#search")
+    return browser.text("#search")
