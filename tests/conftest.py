@@ -65,8 +65,8 @@ def launcher(request: pytest.FixtureRequest) -> str:
     return str(request.param)
 
 
-@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name))
-                                        for name in BROWSERS])
+@pytest.fixture(scope="session", params=[pytest.param(name, marks=pytest.mark.xdist_group(name))
+                                         for name in BROWSERS])
 def browser(request: pytest.FixtureRequest) -> Iterator[Browser]:
     with start_browser(request.param) as browser:
         yield browser
