@@ -83,7 +83,7 @@ void breakdown_add_sample(struct breakdown *breakdown, struct routes *routes,
 		route = route_extend(routes, route, sample->functions[i]);
 	struct breakdown_row *row = breakdown_row(breakdown, sample->node, route);
 	row->samples++;
-	*(sample->is_wait ? &row->blocked_weight : &row->running_weight) += sample->weight_ns;
+	*(sample->is_wait ? &row->blocked_weight : &row->running_weight) += sample->weight;
 }
 
 /* A thread is preempted where it runs. */
@@ -106,10 +106,12 @@ void breakdown_settle(struct breakdown *breakdown)
 		const struct breakdown_row *anchor = breakdown_row(&anchors, row->anchor, NO_STEPS);
 		for (enum use use = 0; use < USES; use++) {
 			if (weight_for(anchor, use)) {
-				double share = (double)weight_for(row, use) /
-				               (double)weight_for(anchor, use);
-				row->own.of[use] = (row->route ? row->own.of[use] : 0) +
-				                   (int64_t)(share * (double)anchor->own.of[use]);
+				/* In this order, a count of events comes out whole. */
+				double part = (double)weight_for(row, use) *
+				              (double)anchor->own.of[use] /
+				              (double)weight_for(anchor, use);
+				row->own.of[use] =
+				        (row->route ? row->own.of[use] : 0) + (int64_t)part;
 			}
 			row->own.of[use] = MAX(row->own.of[use], 0);
 		}

@@ -399,9 +399,9 @@ static bool on_sample(void *context, const struct profile *profile,
 	(void)profile;
 	struct slow_calls *search = context;
 	struct breakdown *breakdowns = open_breakdowns(search);
-	if (breakdowns)
-		breakdown_add_sample(&breakdowns[GAUGE_TIME], &search->typical[GAUGE_TIME].routes,
-		                     sample);
+	enum gauge gauge = sample->event == COUNTER_EVENTS ? GAUGE_TIME : GAUGE_EVENT;
+	if (breakdowns && (gauge == GAUGE_TIME || sample->event == search->event))
+		breakdown_add_sample(&breakdowns[gauge], &search->typical[gauge].routes, sample);
 	return true;
 }
 

@@ -63,8 +63,9 @@ struct replay_sample {
 	/* The functions without frames between that one and the sample, outermost first. */
 	const uint32_t *functions;
 	size_t function_count;
-	uint64_t weight_ns;
-	bool is_wait; /* The thread was blocked. */
+	enum counter_event event; /* COUNTER_EVENTS for a sample of time. */
+	uint64_t weight;          /* Events, or nanoseconds. */
+	bool is_wait;             /* The thread was blocked. */
 };
 
 /* A note that the replay does not consume itself: tag, size, lock, heap and so on. */

@@ -4,7 +4,8 @@
 #include "model/publish.h"
 #include "util/cleanup.h"
 
-void tell_sample(struct stack *stack, const struct sample *sample, const uint32_t *routines,
+/* Fills in where it fell. */
+static void tell(struct stack *stack, struct replay_sample told, const uint32_t *routines,
                  size_t count)
 {
 	struct replay *replay = stack->replay;
@@ -15,18 +16,23 @@ void tell_sample(struct stack *stack, const struct sample *sample, const uint32_
 	CLEANUP(free_cleanup) uint32_t *functions = xcalloc(count, sizeof(*functions));
 	for (size_t i = 0; i < count; i++)
 		functions[i] = publish_routine(replay->publisher, routines[i]);
-	struct replay_sample told = {
-	        .thread = stack->thread,
-	        .node = replay->publisher->node_of_cell.items[path],
-	        .functions = functions,
-	        .function_count = count,
-	        .weight_ns = sample->weight_ns,
-	        .is_wait = sample->is_wait,
-	};
+	told.thread = stack->thread;
+	told.node = replay->publisher->node_of_cell.items[path];
+	told.functions = functions;
+	told.function_count = count;
 	replay->stopped = !listener->sample(listener->context, replay->publisher->profile, &told);
 }
 
-void tell_events(struct stack *stack, enum counter_event event, uint32_t amount, bool is_own)
+void tell_sample(struct stack *stack, const struct sample *sample, const uint32_t *routines,
+                 size_t count)
+{
+	struct replay_sample told = {
+	        .event = COUNTER_EVENTS, .weight = sample->weight_ns, .is_wait = sample->is_wait};
+	tell(stack, told, routines, count);
+}
+
+void tell_events(struct stack *stack, enum counter_event event, uint32_t amount,
+                 const uint32_t *routines, size_t count)
 {
 	if (!stack->replay->listener || !stack->depth)
 		return;
@@ -35,5 +41,6 @@ void tell_events(struct stack *stack, enum counter_event event, uint32_t amount,
 	if (counter == PROFILE_NONE)
 		return;
 	uint64_t scaled = counter_scaled(profile, stack->who.process, counter, amount);
-	stack_count_events(stack, counter, (struct counter_amounts){is_own ? scaled : 0, scaled});
+	stack_count_events(stack, counter, (struct counter_amounts){count ? 0 : scaled, scaled});
+	tell(stack, (struct replay_sample){.event = event, .weight = scaled}, routines, count);
 }

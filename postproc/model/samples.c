@@ -238,7 +238,7 @@ void lane_counter_sample(struct lane_replay *lane, const struct sample *sample,
 		find_folded(stack, &found);
 	size_t folded = found.count;
 	find_frameless(stack, sample, &found);
-	tell_events(stack, event, amount, found.count == folded);
+	tell_events(stack, event, amount, found.routines + folded, found.count - folded);
 	if (stack->replay->counted_threads)
 		return;
 	if (!stack->depth && (path = find_counted_root(lane, &found)) != ROOT_CELL)

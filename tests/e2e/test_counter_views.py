@@ -148,6 +148,14 @@ def test_diff_of_runs_with_different_events(box, probed, profile):
     assert "counters" not in box.json("diff", profile, box.record(probed, 1))["total"]["old"]
 
 
+def test_slowest_finds_an_owner_that_was_only_counted(box, probed):
+    lean = box.record(probed, 200, flags=["--lean", "--timed", "scatter", *COUNT_FAULTS])
+    call, = box.json("slowest", "-f", "scatter", "--sort", "faults", lean)["calls"]
+    owner, poke = call["event_excess"]["owners"][0], box.report(lean).function("poke")
+    assert not poke["timed"] and owner["path"] == ["poke"]
+    assert owner["excess_events"] == own(poke) == about(200)
+
+
 def test_ranks(box, probed):
     job = f"for rank in 0 1 2; do PMI_SIZE=3 PMI_RANK=$rank {probed} $((rank + 1))00; done"
     options = "--by", "rank", "--sort", "faults", box.record("sh", "-c", job, flags=COUNT_FAULTS)
