@@ -198,7 +198,9 @@ static void take_count(struct launch_sampler *sampler, const struct counter_samp
 	/* A sample that comes late to a shortcut may be its function's. A fault there is ours. */
 	if (sample->stack && counter_table[sample->event].period == 1) {
 		sampled_process_refresh(process, sampler->now.monotonic_ns);
-		if (ranges_find(&process->image->own_code, sample->stack->registers.instruction))
+		uint64_t instruction = sample->stack->registers.instruction;
+		if (ranges_find(&process->image->own_code, instruction) &&
+		    !ranges_find(&process->image->copied_code, instruction))
 			return;
 	}
 	keep_sample(sampler, process, sample->tid, sample->monotonic_ns, sample->stack,

@@ -42,6 +42,18 @@ bool steps_add_shortcut(const void *start, struct function *function, struct cod
 	return true;
 }
 
+void steps_add_landing(const void *instruction)
+{
+	if (table_find(instruction, TABLE_KEY(KEY_LANDING)))
+		return;
+	struct table_entry *entry = lasting_memory(sizeof(*entry));
+	if (!entry)
+		return;
+	*entry = (struct table_entry){.address = instruction, .key = TABLE_KEY(KEY_LANDING)};
+	table_add(entry);
+	catalog_add_own_code((struct own_code_record){.start = (uintptr_t)instruction, .size = 1});
+}
+
 /* A sample lands on the instruction after the one that took the time. At a shortcut's first that is
  * the call, whose cost a native run shows at the function's first. */
 static struct step describe_shortcut(const struct shortcut_note *note, const void *instruction)
@@ -57,7 +69,8 @@ static struct step describe_original(const struct module *module, const void *in
 	struct step step = {.module = module};
 	if (!module)
 		return step;
-	step.is_own = module->is_runtime || code_is_own(address);
+	step.is_own = module->is_runtime || code_is_own(address) ||
+	              table_find(instruction, TABLE_KEY(KEY_LANDING));
 	step.code = unwind_rule_find(module->unwind_table, instruction, &step.rule);
 	if (module_is_patched(module))
 		step.code = patched_function_at(module->trampolines, instruction) ?: step.code;

@@ -53,3 +53,5 @@ const struct step *step_make(const void *return_address);
 void steps_add_own_code(uintptr_t start, uintptr_t end);
 /* Of SHORTCUT_BYTES. `function` is the one whose first instruction it stands for, or NULL. */
 bool steps_add_shortcut(const void *start, struct function *function, struct code_copy copy);
+/* Makes the samples at one instruction of the program the runtime's. */
+void steps_add_landing(const void *instruction);

@@ -16,6 +16,7 @@ enum table_key {
 	KEY_ADDRESS,    /* struct named_address */
 	KEY_STEP,       /* struct step */
 	KEY_SHORTCUT,   /* The start of generated code. */
+	KEY_LANDING,    /* The program's instruction to which that leads. */
 	KEY_IDLE_PROBE, /* A probe that has often had nothing to do. */
 	KEY_MUTE,       /* A call that has been muted. */
 	KEY_PATCH,      /* An instruction that has been changed. */

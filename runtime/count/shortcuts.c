@@ -130,6 +130,8 @@ static bool make(const struct arena_room *room, const struct call_pair *pair,
 	bool is_made = patch_is_possible(change) && patch_write_unused(room->code, code, size);
 	for (size_t at = 0; is_made && at < size; at += SHORTCUT_BYTES)
 		is_made = steps_add_shortcut(room->code + at, function, copy);
+	if (is_made && function && !shortcut->is_detour && shortcut_owns_landing(shortcut->probe))
+		steps_add_landing(shortcut->probe);
 	return is_made;
 }
 

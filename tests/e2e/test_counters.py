@@ -14,7 +14,7 @@ import pytest
 from browser import start_browser
 from counting import (COUNT_FAULTS, FAULTS, FLAGS, SCALE, SOURCES, about, build_probed, export_csv,
                       own, whole)
-from support import BIN, need_perf, perf_counts, wait_until
+from support import BIN, cpu_ns, need_perf, perf_counts, wait_until
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -39,6 +39,17 @@ int main(void) {
         if (CPU_ISSET(cpu, &all)) cpus[found++] = cpu;
     for (int i = 0; i < 20; i++) hop(cpus[i % found]);
     for (int i = 0; i < 40; i++) nap();
+}
+"""
+FILL = """
+#include <sys/mman.h>
+#include <unistd.h>
+__attribute__((noipa)) void put(char *at) { *at = 1; __asm__ volatile(".nops 16" ::: "memory"); }
+int main(void) {
+    long size = 4000 * sysconf(_SC_PAGESIZE);
+    char *pages = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    for (long at = 0; at < size; at += 64) put(pages + at);
 }
 """
 SPIN = """
@@ -102,6 +113,15 @@ def test_a_patched_program(box, native):
     report = box.report(box.record(native, SCALE, flags=[*COUNT_FAULTS, "--patch"]))
     check_faults(report)
     assert report.function("poke")["untimed_calls"]
+
+
+@needs_patching
+def test_a_fault_at_a_counted_function_s_first_instruction(box):
+    (box.path / "fill.c").write_text(FILL)
+    box.run("gcc", *FLAGS, "fill.c", "-o", "fill")
+    report = box.report(box.record(box.path / "fill", flags=[*COUNT_FAULTS, "--patch"]))
+    assert report.function("put")["untimed_calls"] and own(report.function("put")) == about(4000)
+    assert cpu_ns(report.function("put")) > cpu_ns(report.function("main"))
 
 
 @contextlib.contextmanager

@@ -81,6 +81,15 @@ static inline bool shortcut_can_skip(const uint8_t *function, const uint8_t *pro
 	       (probe - function == 6 && (*function == 0x67 || *function == 0xff));
 }
 
+/* A sample at the instruction to which a shortcut leads tells of the one before it, which is ours.
+ * That holds unless it heads a loop or faults, and one that builds the frame does neither. */
+static inline bool shortcut_owns_landing(const uint8_t *code)
+{
+	bool pushes = code[*code == 0x41] >> 3 == 0x50 >> 3;
+	return pushes || (code[0] == 0x48 && (code[1] == 0x81 || code[1] == 0x83) &&
+	                  code[2] == 0xec); /* sub $bytes, %rsp */
+}
+
 static inline void put_bytes(struct assembler *code, const char *bytes)
 {
 	while (*bytes)
@@ -230,9 +239,11 @@ static inline void put_way_on(struct assembler *code, const struct shortcut *sho
 		put_bytes(code, "\xc3"); /* ret */
 	} else if (moved->code.size) {
 		put_forward(code, "\x79"); /* jns */
-		/* A sample at the first instruction tells of the one before it, which is ours. */
-		*copy = (struct code_copy){{code->next + code->shift + 1, moved->code.size},
-		                           moved->original + 1};
+		/* A sample at the jump back tells of the last of them. */
+		size_t ours = shortcut_owns_landing(moved->code.start);
+		*copy = (struct code_copy){
+		        {code->next + code->shift + ours, moved->code.size + 1 - ours},
+		        moved->original + ours};
 		for (size_t i = 0; i < moved->code.size; i++)
 			*code->next++ = moved->code.start[i];
 		put_relative(code, "\xe9", moved->original + moved->code.size);
