@@ -241,7 +241,7 @@ bool trace_check_image(const struct trace_image *image, struct error *err)
 	if (!image->newer)
 		return true;
 	fail(err, "%s was recorded in a format newer than the version %d that this instprof reads",
-	     image->stem, FORMAT_VERSION);
+	     image->stem, FORMAT_NEWEST_VERSION);
 	return fail_hint(err, "read it with the instprof that recorded it, or a newer one");
 }
 

@@ -22,7 +22,8 @@ struct chunk_record {
 	/* From its checkpoint, for seeking. */
 	uint64_t ticks, monotonic_ns, calls_before;
 	uint32_t stream_bytes[CHUNK_STREAMS];
-	uint32_t reserved;
+	/* The words that are packed as value_prediction.h says. Each has a code, and no step. */
+	uint32_t value_words;
 };
 
 enum {
@@ -59,7 +60,7 @@ uint32_t chunk_decode(struct ZSTD_DCtx_s *zstd, struct chunk_streams *scratch, c
                       size_t size, uint64_t *words);
 
 /* In the streams, these stand for a value that is in the escapes: 3 bytes of code, then a step in
- * 2 bytes, or in 5. */
+ * 2 bytes, or in 5; or all 8 bytes of a value. */
 enum {
 	CODE_ESCAPE = 0xffff,
 	STEP_ESCAPE_SHORT = 0xfe,

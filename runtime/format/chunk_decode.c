@@ -3,24 +3,39 @@
 #include <zstd.h>
 
 #include "format/chunk.h"
+#include "format/value_prediction.h"
 
 static bool unescape(const uint8_t **next, const uint8_t *end, size_t bytes, uint64_t *value)
 {
 	if ((size_t)(end - *next) < bytes)
 		return false;
 	memcpy(value, *next, sizeof(*value));
-	*value &= (1ULL << 8 * bytes) - 1;
+	*value &= UINT64_MAX >> (64 - 8 * bytes);
 	*next += bytes;
 	return true;
 }
 
-static bool join_streams(const struct chunk_streams *streams, size_t escape_bytes, uint32_t count,
-                         uint64_t *words)
+static bool join_values(const uint16_t *codes, const uint8_t **escapes, const uint8_t *end,
+                        struct value_words values, uint64_t *words)
+{
+	for (uint32_t i = values.start; i < values.end; i++) {
+		if (codes[i] != CODE_ESCAPE)
+			words[i] = prediction_of(words, values, i) + change_unfold(codes[i]);
+		else if (!unescape(escapes, end, sizeof(*words), &words[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool join_streams(const struct chunk_streams *streams, size_t escape_bytes,
+                         const struct chunk_record *chunk, uint64_t *words)
 {
 	const uint8_t *escapes = streams->escapes, *end = escapes + escape_bytes;
+	const uint8_t *steps = streams->steps;
+	struct prediction prediction = {0};
 	uint64_t ticks = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		uint64_t code = streams->codes[i], step = streams->steps[i];
+	for (uint32_t i = 0, count = chunk->words; i < count; i++) {
+		uint64_t code = streams->codes[i], step = *steps++;
 		if (__builtin_expect(code == CODE_ESCAPE, 0) && !unescape(&escapes, end, 3, &code))
 			return false;
 		if (__builtin_expect(step >= STEP_ESCAPE_SHORT, 0) &&
@@ -28,8 +43,15 @@ static bool join_streams(const struct chunk_streams *streams, size_t escape_byte
 			return false;
 		ticks += step;
 		words[i] = event_make(ticks, code);
+		/* Earlier releases packed values as they did events. */
+		if (__builtin_expect(code < EVENT_FIRST_NOTE, 1) || !chunk->value_words)
+			continue;
+		struct value_words values = prediction_follow(&prediction, code, i, count);
+		if (!join_values(streams->codes, &escapes, end, values, words))
+			return false;
+		i = values.end - 1;
 	}
-	return escapes == end;
+	return escapes == end && steps == streams->steps + chunk->words - chunk->value_words;
 }
 
 uint32_t chunk_decode(ZSTD_DCtx *zstd, struct chunk_streams *scratch, const void *payload,
@@ -39,7 +61,7 @@ uint32_t chunk_decode(ZSTD_DCtx *zstd, struct chunk_streams *scratch, const void
 	if (size < sizeof(chunk))
 		return 0;
 	memcpy(&chunk, payload, sizeof(chunk));
-	if (chunk.words > CHUNK_WORDS)
+	if (chunk.words > CHUNK_WORDS || chunk.value_words > chunk.words)
 		return 0;
 
 	struct {
@@ -47,7 +69,7 @@ uint32_t chunk_decode(ZSTD_DCtx *zstd, struct chunk_streams *scratch, const void
 		size_t size;
 	} streams[CHUNK_STREAMS] = {
 	        [CHUNK_CODES] = {scratch->codes, chunk.words * sizeof(uint16_t)},
-	        [CHUNK_STEPS] = {scratch->steps, chunk.words},
+	        [CHUNK_STEPS] = {scratch->steps, chunk.words - chunk.value_words},
 	        [CHUNK_ESCAPES] = {scratch->escapes, CHUNK_MAX_ESCAPE_BYTES},
 	};
 	size_t offset = sizeof(chunk), decoded = 0;
@@ -61,5 +83,5 @@ uint32_t chunk_decode(ZSTD_DCtx *zstd, struct chunk_streams *scratch, const void
 			return 0;
 		offset += chunk.stream_bytes[i];
 	}
-	return join_streams(scratch, decoded, chunk.words, words) ? chunk.words : 0;
+	return join_streams(scratch, decoded, &chunk, words) ? chunk.words : 0;
 }

@@ -8,6 +8,8 @@
 #endif
 
 #include "format/chunk.h"
+#include "format/value_prediction.h"
+#include "system/compiler.h"
 
 struct chunk_encoder {
 	ZSTD_CCtx *zstd;
@@ -61,30 +63,70 @@ struct chunk_encoder *chunk_encoder_init(void *memory)
 	return encoder;
 }
 
-static uint8_t *escape(uint8_t *next, uint64_t value, size_t bytes)
+struct packing {
+	struct chunk_streams *streams;
+	const uint64_t *words;
+	uint32_t count, value_words;
+	uint8_t *escapes;
+	struct prediction *prediction;
+};
+
+static ALWAYS_INLINE void escape(struct packing *packing, uint64_t value, size_t bytes)
 {
-	memcpy(next, &value, sizeof(value));
-	return next + bytes;
+	__builtin_memcpy(packing->escapes, &value, sizeof(value));
+	packing->escapes += bytes;
 }
 
-/* Fills in one word's code and step, and returns where the next escape goes. */
-static uint8_t *take_word(struct chunk_streams *streams, uint8_t *escapes, const uint64_t *words,
-                          size_t i)
+static ALWAYS_INLINE void take_word(struct packing *packing, size_t i, uint64_t word,
+                                    uint64_t before)
 {
-	uint64_t step = (words[i] >> EVENT_CODE_BITS) - (i ? words[i - 1] >> EVENT_CODE_BITS : 0);
-	uint32_t code = event_code(words[i]);
+	uint64_t step = (word >> EVENT_CODE_BITS) - (before >> EVENT_CODE_BITS);
+	uint32_t code = event_code(word);
 	if (code >= CODE_ESCAPE) {
-		escapes = escape(escapes, code, 3);
+		escape(packing, code, 3);
 		code = CODE_ESCAPE;
 	}
 	if (step >= STEP_ESCAPE_SHORT) {
 		bool is_short = step <= UINT16_MAX;
-		escapes = escape(escapes, step, is_short ? 2 : 5);
+		escape(packing, step, is_short ? 2 : 5);
 		step = is_short ? STEP_ESCAPE_SHORT : STEP_ESCAPE_LONG;
 	}
-	streams->codes[i] = code;
-	streams->steps[i] = step;
-	return escapes;
+	packing->streams->codes[i] = code;
+	packing->streams->steps[i - packing->value_words] = step;
+}
+
+static ALWAYS_INLINE void take_values(struct packing *packing, struct value_words values)
+{
+	for (uint32_t i = values.start; i < values.end; i++) {
+		uint64_t word = packing->words[i];
+		uint64_t change = change_fold(word - prediction_of(packing->words, values, i));
+		if (change >= CODE_ESCAPE) {
+			escape(packing, word, sizeof(word));
+			change = CODE_ESCAPE;
+		}
+		packing->streams->codes[i] = change;
+	}
+	packing->value_words += values.end - values.start;
+}
+
+/* Takes a word, and while values follow also those and the word after them. Returns the next. */
+static ALWAYS_INLINE size_t take_alone(struct packing *packing, size_t i)
+{
+	uint64_t before = i ? packing->words[i - 1] : 0;
+	do {
+		uint64_t word = packing->words[i];
+		take_word(packing, i, word, before);
+		if (event_code(word) < EVENT_FIRST_NOTE)
+			return i + 1;
+		struct value_words values =
+		        prediction_follow(packing->prediction, event_code(word), i, packing->count);
+		if (values.start == values.end)
+			return i + 1;
+		take_values(packing, values);
+		before = word;
+		i = values.end;
+	} while (i < packing->count);
+	return i;
 }
 
 #ifdef __SSE2__
@@ -113,15 +155,18 @@ static inline void split_four(const uint64_t *words, __m128i *codes, __m128i *st
 
 /* Fills in a block that does not start the chunk. Returns a bit for each word that may need an
  * escape, and so must be taken again alone. */
-static unsigned take_block(struct chunk_streams *streams, const uint64_t *words, size_t i)
+static ALWAYS_INLINE unsigned take_block(const struct packing *packing, size_t i)
 {
+	struct chunk_streams *streams = packing->streams;
+	const uint64_t *words = packing->words;
 	__m128i codes[2], steps[2];
 	split_four(words + i, &codes[0], &steps[0]);
 	split_four(words + i + 4, &codes[1], &steps[1]);
 	__m128i code = _mm_packs_epi32(codes[0], codes[1]),
 	        step = _mm_packs_epi32(steps[0], steps[1]);
 	_mm_storeu_si128((__m128i *)&streams->codes[i], code);
-	_mm_storel_epi64((__m128i *)&streams->steps[i], _mm_packus_epi16(step, step));
+	_mm_storel_epi64((__m128i *)&streams->steps[i - packing->value_words],
+	                 _mm_packus_epi16(step, step));
 	__m128i unusual =
 	        _mm_or_si128(_mm_cmpeq_epi16(code, _mm_set1_epi16(INT16_MAX)),
 	                     _mm_cmpgt_epi16(step, _mm_set1_epi16(STEP_ESCAPE_SHORT - 1)));
@@ -132,28 +177,41 @@ enum {
 	BLOCK_WORDS = 1
 };
 
-static unsigned take_block(struct chunk_streams *streams, const uint64_t *words, size_t i)
+static unsigned take_block(const struct packing *packing, size_t i)
 {
-	(void)streams;
-	(void)words;
+	(void)packing;
 	(void)i;
 	return 1;
 }
 #endif
 
+/* Returns the next word. Values end a block, since they shift the steps of the words after them. */
+static ALWAYS_INLINE size_t take_from_block(struct packing *packing, size_t i)
+{
+	uint32_t value_words = packing->value_words;
+	for (unsigned alone = take_block(packing, i); alone; alone &= alone - 1) {
+		size_t next = take_alone(packing, i + __builtin_ctz(alone));
+		if (packing->value_words != value_words)
+			return next;
+	}
+	return i + BLOCK_WORDS;
+}
+
 /* Races with the ring's writer by design: the caller checks afterwards that it did not lose. */
 void chunk_encoder_take(struct chunk_encoder *encoder, const uint64_t *words, uint32_t count)
 {
-	struct chunk_streams *streams = &encoder->streams;
-	uint8_t *escapes = take_word(streams, streams->escapes, words, 0);
-	size_t i = 1;
-	for (; i + BLOCK_WORDS <= count; i += BLOCK_WORDS)
-		for (unsigned alone = take_block(streams, words, i); alone; alone &= alone - 1)
-			escapes = take_word(streams, escapes, words, i + __builtin_ctz(alone));
-	for (; i < count; i++)
-		escapes = take_word(streams, escapes, words, i);
-	encoder->escape_bytes = escapes - streams->escapes;
-	encoder->chunk = (struct chunk_record){.words = count};
+	struct packing packing = {.streams = &encoder->streams,
+	                          .words = words,
+	                          .count = count,
+	                          .escapes = encoder->streams.escapes,
+	                          .prediction = &(struct prediction){0}};
+	size_t i = take_alone(&packing, 0);
+	while (i + BLOCK_WORDS <= count)
+		i = take_from_block(&packing, i);
+	while (i < count)
+		i = take_alone(&packing, i);
+	encoder->escape_bytes = packing.escapes - encoder->streams.escapes;
+	encoder->chunk = (struct chunk_record){.words = count, .value_words = packing.value_words};
 	if (count > NOTE_WORDS(struct checkpoint_note)) {
 		const struct checkpoint_note *checkpoint = (const void *)(words + 1);
 		encoder->chunk.ticks = checkpoint->ticks;
@@ -174,7 +232,8 @@ const void *chunk_encoder_finish(struct chunk_encoder *encoder, uint64_t nonce, 
 		int stride;
 	} streams[CHUNK_STREAMS] = {
 	        [CHUNK_CODES] = {encoder->streams.codes, chunk->words * sizeof(uint16_t), 1},
-	        [CHUNK_STEPS] = {encoder->streams.steps, chunk->words, CHUNK_WORDS},
+	        [CHUNK_STEPS] = {encoder->streams.steps, chunk->words - chunk->value_words,
+	                         CHUNK_WORDS},
 	        [CHUNK_ESCAPES] = {encoder->streams.escapes, encoder->escape_bytes, 1},
 	};
 	char *payload = encoder->record + sizeof(struct record_header);
@@ -193,6 +252,7 @@ const void *chunk_encoder_finish(struct chunk_encoder *encoder, uint64_t nonce, 
 	chunk->lane = lane;
 	chunk->index = index;
 	memcpy(payload, chunk, sizeof(*chunk));
-	*span = record_finish(encoder->record, RECORD_CHUNK, next - payload);
+	*span = record_finish_as(chunk->value_words ? FORMAT_NEWEST_VERSION : FORMAT_VERSION,
+	                         encoder->record, RECORD_CHUNK, next - payload);
 	return encoder->record;
 }

@@ -28,9 +28,9 @@ static uint64_t record_checksum(const struct record_header *header, const void *
 	                   (uint64_t)header->version << 48 | (uint64_t)header->type << 32);
 }
 
-size_t record_finish(void *start, enum record_type type, size_t payload_size)
+size_t record_finish_as(uint16_t version, void *start, enum record_type type, size_t payload_size)
 {
-	struct record_header header = {RECORD_MAGIC, type, FORMAT_VERSION, payload_size, 0};
+	struct record_header header = {RECORD_MAGIC, type, version, payload_size, 0};
 	size_t end = sizeof(header) + payload_size, span = record_span(payload_size);
 	memset((char *)start + end, 0, span - end);
 	header.checksum = record_checksum(&header, start);
@@ -49,5 +49,5 @@ enum record_state record_check(const void *bytes, size_t available, struct recor
 		return RECORD_CUT_SHORT;
 	if (header->checksum != record_checksum(header, bytes))
 		return RECORD_DAMAGED;
-	return header->version > FORMAT_VERSION ? RECORD_NEWER : RECORD_SOUND;
+	return header->version > FORMAT_NEWEST_VERSION ? RECORD_NEWER : RECORD_SOUND;
 }

@@ -8,7 +8,7 @@
 #include "format/settings.h"
 
 enum {
-	/* What is written, except in an image that has EXTENT_GRANTED_COUNTERS. */
+	/* What is written, except where a reader of it would go wrong. */
 	FORMAT_VERSION = 1,
 	FORMAT_NEWEST_VERSION = 2,
 	RECORD_MAGIC = 0x8d52509a,
@@ -53,8 +53,8 @@ enum record_type {
 struct record_header {
 	uint32_t magic;
 	uint16_t type;
-	uint16_t version; /* FORMAT_VERSION */
-	uint64_t size;    /* Of the payload. */
+	uint16_t version;
+	uint64_t size; /* Of the payload. */
 	uint64_t checksum;
 };
 
@@ -162,7 +162,12 @@ static inline size_t record_span(size_t payload_size)
 }
 
 /* Completes a record whose payload already follows `start`, and returns its span. */
-size_t record_finish(void *start, enum record_type type, size_t payload_size);
+size_t record_finish_as(uint16_t version, void *start, enum record_type type, size_t payload_size);
+
+static inline size_t record_finish(void *start, enum record_type type, size_t payload_size)
+{
+	return record_finish_as(FORMAT_VERSION, start, type, payload_size);
+}
 
 enum record_state {
 	RECORD_SOUND,
