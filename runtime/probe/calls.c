@@ -131,7 +131,7 @@ static void enter(struct site *site, const struct frame *frame, const void *orig
 		enum caller_proof proof = find_callers(&cursor, frame, tail_caller);
 		event.unproved = proof == CALLER_UNPROVED;
 		if (proof == CALLER_UNSETTLED ||
-		    !(unlikely(site->keeps_values) ? values_enter(cursor, event)
+		    !(unlikely(site->keeps_values) ? values_enter(cursor, &event)
 		                                   : event_commit(cursor, &event)))
 			continue;
 		if (unlikely(site->misses_values)) {
@@ -241,11 +241,11 @@ static NEVER_INLINE void exit_when_ready(void *function, void *return_address, u
 			return;
 		}
 		const struct site *site = self.frames[closed].site;
-		const struct event event = {.code = EVENT_EXIT, .depth_change = -1};
+		struct event event = {.code = EVENT_EXIT, .depth_change = -1};
 		if (closed != depth)
 			close_above(cursor, closed);
 		else if (unlikely(site->keeps_values)
-		                 ? values_exit(cursor, event, probe, probe_stack)
+		                 ? values_exit(cursor, &event, probe, probe_stack)
 		                 : event_commit(cursor, &event)) {
 			if (run.flags & SETTING_LEAN && site->kind != SITE_STAND_IN && !self.idle)
 				watch_exit(site->function, depth);

@@ -17,7 +17,7 @@ static ALWAYS_INLINE bool commit(struct launch_page *launch, struct lane *lane, 
 	if (unlikely(now - self.last_ticks >=
 	             atomic_load_explicit(&launch->gap_ticks, memory_order_relaxed)))
 		return false;
-	if (unlikely(!ring_put(lane, cursor, 0, event_make(now, code)) ||
+	if (unlikely(!ring_put(lane, cursor, ring_head(lane, cursor), event_make(now, code)) ||
 	             !cursor_swap(&lane->cursor, cursor, next)))
 		return false;
 	self.last_ticks = now;
@@ -74,8 +74,10 @@ bool probe_quick_note(unsigned kind, const uint64_t *words, unsigned count)
 	if (unlikely(!lane))
 		return false;
 	uint64_t cursor = cursor_read(&lane->cursor), next = cursor + (1 + count) * CURSOR_WORD;
+	_Atomic uint64_t *payload = ring_head(lane, cursor + CURSOR_WORD);
 	for (unsigned i = 0; i < count; i++)
-		if (unlikely(!ring_has_room(next) || !ring_put(lane, cursor, 1 + i, words[i])))
+		if (unlikely(!ring_has_room(next) ||
+		             !ring_put(lane, cursor, payload + i, words[i])))
 			return false;
 	return commit(launch, lane, cursor, next, note_code(kind, count));
 }

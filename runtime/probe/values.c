@@ -153,24 +153,25 @@ static NEVER_INLINE bool commit_with(uint64_t cursor, struct event *event, unsig
 	event->prelude_code = note_code(kind, capture.count);
 	event->prelude = capture.words;
 	bool is_committed = event_commit(cursor, event);
+	event->prelude_code = 0;
 	event->prelude = NULL;
 	return is_committed;
 }
 
-bool values_enter(uint64_t cursor, struct event event)
+bool values_enter(uint64_t cursor, struct event *event)
 {
-	const struct site *site = event.frames->site;
+	const struct site *site = event->frames->site;
 	const void *probe = site->entry.address;
 	bool is_detour = site->kind == SITE_DETOUR;
-	return self.idle ? event_commit(cursor, &event)
-	                 : commit_with(cursor, &event, NOTE_ARGUMENTS, event.frames,
+	return self.idle ? event_commit(cursor, event)
+	                 : commit_with(cursor, event, NOTE_ARGUMENTS, event->frames,
 	                               site_is_late(site)
 	                                       ? NULL
-	                                       : cpu_saved_registers(probe, event.frames->stack,
+	                                       : cpu_saved_registers(probe, event->frames->stack,
 	                                                             is_detour));
 }
 
-bool values_exit(uint64_t cursor, struct event event, const void *probe, uintptr_t probe_stack)
+bool values_exit(uint64_t cursor, struct event *event, const void *probe, uintptr_t probe_stack)
 {
 	const struct frame *frame = &self.frames[cursor_depth(cursor)];
 	const struct function *function = frame->site->function;
@@ -180,20 +181,20 @@ bool values_exit(uint64_t cursor, struct event event, const void *probe, uintptr
 	                ? trampoline_entry(frame->site->entry.address)->flags & ENTRY_SEES_RESULT
 	                : cpu_is_return(probe);
 	return self.idle || !has_result || !function->recipe->result.step_count
-	               ? event_commit(cursor, &event)
+	               ? event_commit(cursor, event)
 	               : commit_with(
-	                         cursor, &event, NOTE_RESULT, frame,
+	                         cursor, event, NOTE_RESULT, frame,
 	                         cpu_saved_registers(probe, probe_stack, trampolines_at(probe)));
 }
 #else
-bool values_enter(uint64_t cursor, struct event event)
+bool values_enter(uint64_t cursor, struct event *event)
 {
-	return event_commit(cursor, &event);
+	return event_commit(cursor, event);
 }
 
-bool values_exit(uint64_t cursor, struct event event, const void *probe, uintptr_t probe_stack)
+bool values_exit(uint64_t cursor, struct event *event, const void *probe, uintptr_t probe_stack)
 {
 	(void)probe, (void)probe_stack;
-	return event_commit(cursor, &event);
+	return event_commit(cursor, event);
 }
 #endif

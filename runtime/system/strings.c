@@ -1,5 +1,6 @@
 /* The string routines that the runtime, its compiler and its copy of zstd call. They are hidden, so
  * those calls never reach a program's own, which may have probes or may not work yet. */
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,7 +11,8 @@ typedef uint64_t loose_word __attribute__((aligned(1), may_alias));
 enum {
 	WORD = sizeof(loose_word),
 	/* From here on the processor's own copy loop makes up for its start. */
-	LONG_RUN = 128
+	LONG_RUN = 128,
+	SMALLEST_PAGE = 4096,
 };
 
 /* Goes upwards, so `to` may overlap `from` from below. */
@@ -94,10 +96,22 @@ void *memchr(const void *start, int byte, size_t size)
 	return NULL;
 }
 
+/* Whether it has no null byte. A word that might reach into an unmapped page is not looked at. */
+static bool is_word_of_text(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	if ((uintptr_t)text % SMALLEST_PAGE > SMALLEST_PAGE - WORD)
+		return false;
+	uint64_t word = *(const loose_word *)text;
+	return !((word - ones) & ~word & ones << 7);
+}
+
 PRIVATE(strnlen)
 size_t strnlen(const char *text, size_t most)
 {
 	size_t length = 0;
+	while (length + WORD <= most && is_word_of_text(text + length))
+		length += WORD;
 	while (length < most && text[length])
 		length++;
 	return length;

@@ -25,11 +25,11 @@ static void open_frames(uint64_t cursor, const struct event *event)
 		above[i] = event->frames[i];
 }
 
-static ALWAYS_INLINE bool put_words(struct lane *lane, uint64_t cursor, unsigned *put,
+static ALWAYS_INLINE bool put_words(struct lane *lane, uint64_t cursor, _Atomic uint64_t **slot,
                                     const uint64_t *words, unsigned count)
 {
 	for (unsigned i = 0; i < count; i++)
-		if (!ring_put(lane, cursor, (*put)++, words[i]))
+		if (!ring_put(lane, cursor, (*slot)++, words[i]))
 			return false;
 	return true;
 }
@@ -62,13 +62,13 @@ static bool commit_to_lane(struct lane *lane, uint64_t cursor, const struct even
 	if (event->prelude_code)
 		prefix[count++] = event_make(now, event->prelude_code);
 
-	unsigned put = 0;
-	if (!put_words(lane, cursor, &put, prefix, count) ||
-	    !put_words(lane, cursor, &put, event->prelude, prelude) ||
-	    !ring_put(lane, cursor, put++, event_make(now, event->code)) ||
-	    !put_words(lane, cursor, &put, event->words, payload))
+	_Atomic uint64_t *head = ring_head(lane, cursor), *slot = head;
+	if (!put_words(lane, cursor, &slot, prefix, count) ||
+	    !put_words(lane, cursor, &slot, event->prelude, prelude) ||
+	    !ring_put(lane, cursor, slot++, event_make(now, event->code)) ||
+	    !put_words(lane, cursor, &slot, event->words, payload))
 		return false;
-	uint64_t next = cursor + put * CURSOR_WORD + event->depth_change +
+	uint64_t next = cursor + (slot - head) * CURSOR_WORD + event->depth_change +
 	                (is_entry(event) ? CURSOR_CALL : 0);
 	if (!cpu_swap(&lane->cursor, cursor, next))
 		return false;

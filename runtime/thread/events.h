@@ -4,16 +4,17 @@
 #include "thread/recorder.h"
 #include "thread/ring.h"
 
+/* gcc would clear a larger one by `rep stos`, which is slow to start. */
 struct event {
 	uint32_t code; /* A function's id, EVENT_EXIT or note_code(). */
-	const uint64_t *words;
 	int32_t depth_change;
+	const uint64_t *words;
 	const struct frame *frames; /* Those that it opens. */
-	uint32_t call_site;         /* For an entry: the id to note, or 0. */
 	/* A note that goes right before it, unless the code is 0. */
-	uint32_t prelude_code;
 	const uint64_t *prelude;
-	bool unproved; /* For an entry. */
+	uint32_t prelude_code;
+	uint32_t call_site; /* For an entry: the id to note, or 0. */
+	bool unproved;      /* For an entry. */
 };
 
 /* Where the thread stands. Decide on an event from this, then try to commit it. */

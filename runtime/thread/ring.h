@@ -21,14 +21,21 @@ static inline bool ring_has_room(uint64_t next_cursor)
 	return (int64_t)(self.limit - next_cursor) >= 0;
 }
 
+/* Where the next event goes. Its words follow each other, since none straddles two chunks. */
+static inline _Atomic uint64_t *ring_head(struct lane *lane, uint64_t cursor)
+{
+	_Atomic uint64_t *slot =
+	        (_Atomic uint64_t *)&lane_ring(lane)[cursor / CURSOR_WORD & self.ring_mask];
+	/* A collector's core read the lines ahead last, and ring_put() would wait for them. */
+	__builtin_prefetch((const char *)slot + 8 * CACHE_LINE, 1);
+	return slot;
+}
+
 /* A plain store could land after a handler had committed an event there. Swapping against what
  * was there while the cursor still stood makes such a late store fail instead. */
-static inline bool ring_put(struct lane *lane, uint64_t cursor, unsigned offset, uint64_t word)
+static inline bool ring_put(struct lane *lane, uint64_t cursor, _Atomic uint64_t *slot,
+                            uint64_t word)
 {
-	_Atomic uint64_t *slot = (_Atomic uint64_t *)&lane_ring(
-	        lane)[(cursor / CURSOR_WORD + offset) & self.ring_mask];
-	/* A collector's core read the lines ahead last, and the load below would wait for them. */
-	__builtin_prefetch((const char *)slot + 8 * CACHE_LINE, 1);
 	uint64_t stale = cursor_read(slot);
 	return likely(cursor_read(&lane->cursor) == cursor) && likely(cpu_swap(slot, stale, word));
 }
