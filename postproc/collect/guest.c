@@ -71,10 +71,15 @@ static void prepare_module(void *context, const char *path, const char *source, 
 	                   rules_name(preparation->launch->rules, RULE_PATCH_MODULE, path));
 }
 
+static void plan_modules(struct attachment *attachment, const char *profile,
+                         const struct launch *launch)
+{
+	attachment_list_modules(attachment, prepare_module, &(struct preparation){profile, launch});
+}
+
 void guest_plan(const struct guest *guest, const char *profile, const struct launch *launch)
 {
-	attachment_list_modules(guest->attachment, prepare_module,
-	                        &(struct preparation){profile, launch});
+	plan_modules(guest->attachment, profile, launch);
 }
 
 bool guest_attach(struct guest *guest, const char *profile, const struct launch *launch,
@@ -171,15 +176,14 @@ static bool attach_to_stray(const struct following *following, const struct fami
 		            member->pid);
 	if (member->pid != following->guest->pid && !survivor_claim(member->pid, &lock))
 		return fail_as_taken(member->pid, err);
-	struct guest stray = {.attachment = attachment_open(member->pid, err)};
-	if (!stray.attachment)
+	struct attachment *stray = attachment_open(member->pid, err);
+	if (!stray)
 		return false;
-	guest_plan(&stray, following->profile, family->launch);
-	bool has_joined =
-	        attachment_begin(stray.attachment, following->profile, family->launch, err);
+	plan_modules(stray, following->profile, family->launch);
+	bool has_joined = attachment_begin(stray, following->profile, family->launch, err);
 	if (has_joined)
-		attachment_adopt_threads(stray.attachment);
-	attachment_close(stray.attachment);
+		attachment_adopt_threads(stray);
+	attachment_close(stray);
 	return has_joined;
 }
 

@@ -29,15 +29,6 @@ static bool take_from_dead_thread(void)
 	return false;
 }
 
-static bool reserve(char *start)
-{
-	char *got = memory_map_as(start, COUNTER_TABLE_BYTES, PROT_NONE,
-	                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (got != start)
-		memory_unmap(got, COUNTER_TABLE_BYTES);
-	return got == start;
-}
-
 bool mirror_use(void)
 {
 	struct counting *counting = self.recorder->counting;
@@ -51,7 +42,7 @@ bool mirror_use(void)
 	char *earlier = counting->mirror;
 	counting->mirror = NULL;
 	memory_unmap(earlier, COUNTER_TABLE_BYTES);
-	if (!is_ours && !reserve(start))
+	if (!is_ours && !memory_map_at(start, COUNTER_TABLE_BYTES, PROT_NONE))
 		return false;
 	/* With no old size, this maps the same shared pages a second time. */
 	if (kernel_failed(kernel_call(SYS_mremap, counting->extent, 0, COUNTER_TABLE_BYTES,

@@ -96,14 +96,15 @@ static void end_window(struct function *function, uint64_t now)
 	interval /= watch->has_stayed_timed ? OBSERVED_SHARE : 1;
 	watch->window_start = now;
 	uint64_t ticks = watch->ticks - watch->longest_ticks;
-	if (watch->calls < LEAST_CALLS && (counted_functions < MANY_COUNTED ||
-	                                   TINY_RATIO * ticks >= watch->calls * short_ticks() ||
-	                                   interval >= FREQUENT_RATIO * short_ticks()))
+	bool is_frequent = interval < FREQUENT_RATIO * short_ticks();
+	bool is_tiny = TINY_RATIO * ticks < watch->calls * short_ticks();
+	if (watch->calls < LEAST_CALLS &&
+	    !(counted_functions >= MANY_COUNTED && is_tiny && is_frequent))
 		return;
 	/* One preemption must not keep a tiny function timed. Slow calls that recur do, for as long
 	 * as timing costs little beside them. */
 	bool is_short = ticks < watch->calls * short_ticks();
-	if (!is_short || interval >= FREQUENT_RATIO * short_ticks()) {
+	if (!is_short || !is_frequent) {
 		watch->has_stayed_timed = true;
 		return;
 	}

@@ -32,13 +32,7 @@ void arenas_set_open(bool open)
 
 static char *map_at(uintptr_t wanted, size_t size)
 {
-	char *start = (char *)(wanted & -run.page_bytes);
-	char *got = memory_map_as(start, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
-	                          -1, 0);
-	if (got == start)
-		return got;
-	memory_unmap(got, size);
-	return NULL;
+	return memory_map_at((void *)(wanted & -run.page_bytes), size, PROT_READ | PROT_EXEC);
 }
 
 /* Below the module if can be, since the heap grows above an executable; and as near as can be,

@@ -53,6 +53,15 @@ void *memory_keep(void *start)
 	return start;
 }
 
+void *memory_map_at(void *start, size_t size, int protection)
+{
+	void *got = memory_map_as(start, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (got == start)
+		return got;
+	memory_unmap(got, size);
+	return NULL;
+}
+
 void memory_unmap(void *start, size_t size)
 {
 	if (start)

@@ -9,6 +9,8 @@
 void *memory_map(int fd, uint64_t offset, size_t size);
 /* The same with mmap()'s own arguments. `hint` may be passed over. */
 void *memory_map_as(void *hint, size_t size, int protection, int flags, int fd, uint64_t offset);
+/* Private memory at exactly that address. NULL if anything lies there. */
+void *memory_map_at(void *start, size_t size, int protection);
 /* Of a whole mapping. Accepts NULL, and keeps errno. */
 void memory_unmap(void *start, size_t size);
 
