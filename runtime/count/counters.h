@@ -21,9 +21,12 @@ struct counting {
 	const void *mirrored_at;
 	bool mirror_is_live, has_tried_mirror;
 
-	/* For watch.c: when the innermost frames opened, by their depth; and what timing has lately
-	 * cost, in steps of a walk. */
-	uint64_t entry_ticks[REMEMBERED_ENTRIES];
+	/* For watch.c: when the innermost frames opened, by their depth; the calls of functions
+	 * that must stay timed; and what timing has lately cost, in steps of a walk. */
+	struct remembered_entry {
+		uint64_t ticks, timed_calls;
+	} entries[REMEMBERED_ENTRIES];
+	uint64_t timed_calls;
 	uint32_t exits, effort;
 	bool has_left_first_call;
 	uint64_t effort_since;

@@ -31,6 +31,11 @@ enum {
 	SLOWER_RATIO = 4,
 	SLOW_GRANTS = 2,
 
+	/* So it is when walks of this many frames or more have cost this much more than timing it
+	 * would. */
+	LONG_WALK = 8,
+	MAX_WALK_DEBT = 1 << 17,
+
 	/* Of a function that has stayed timed, a thread observes one run of calls in this many. */
 	OBSERVED_RUN = 16,
 	OBSERVED_SHARE = 8,
@@ -70,7 +75,7 @@ static void time_from_now(void *argument)
 	if (function->action == ACTION_COUNT && !function->stays_counted && !mutes_exist() &&
 	    shortcuts_remove(function) && exits_restore(function) &&
 	    catalog_add_timing(function->id, true)) {
-		watch->calls = watch->ticks = watch->longest_ticks = 0;
+		watch->calls = watch->ticks = watch->longest_ticks = watch->timed_inside = 0;
 		watch->has_stayed_timed = false;
 		function_set_action(function, ACTION_TIME);
 	}
@@ -104,7 +109,8 @@ static void end_window(struct function *function, uint64_t now)
 	/* One preemption must not keep a tiny function timed. Slow calls that recur do, for as long
 	 * as timing costs little beside them. */
 	bool is_short = ticks < watch->calls * short_ticks();
-	if (!is_short || !is_frequent) {
+	bool spares_walks = watch->timed_inside > watch->calls * CALL_EFFORT;
+	if (!is_short || !is_frequent || spares_walks) {
 		watch->has_stayed_timed = true;
 		return;
 	}
@@ -122,6 +128,7 @@ void watch_exit(struct function *function, uint32_t depth)
 	/* A thread's entry function stays timed, since short threads get too few samples. */
 	bool is_first_call = depth == 1 && !counting->has_left_first_call;
 	counting->has_left_first_call |= is_first_call;
+	counting->timed_calls += function->stays_timed;
 	if (function->action != ACTION_TIME || function->stays_timed || !now || is_first_call)
 		return;
 	if (watch->has_stayed_timed) {
@@ -131,8 +138,10 @@ void watch_exit(struct function *function, uint32_t depth)
 		if (++counting->exits / OBSERVED_RUN % OBSERVED_SHARE)
 			return;
 	}
+	struct remembered_entry entry = counting->entries[depth % REMEMBERED_ENTRIES];
+	watch->timed_inside += counting->timed_calls - entry.timed_calls;
 	/* Under recursion a stretch counts once. */
-	uint64_t start = counting->entry_ticks[depth % REMEMBERED_ENTRIES];
+	uint64_t start = entry.ticks;
 	if (watch->last_thread == counting && watch->last_exit > start)
 		start = watch->last_exit;
 	uint64_t ticks = start && start < now ? now - start : 0;
@@ -146,11 +155,26 @@ void watch_exit(struct function *function, uint32_t depth)
 		end_window(function, now);
 }
 
+void watch_stand_ins(uint32_t first_depth, uint32_t count)
+{
+	for (uint32_t i = 0; count >= LONG_WALK && i < count; i++) {
+		struct function *function = self.frames[first_depth + i].site->function;
+		struct watch *watch = function->watch;
+		if (function->action != ACTION_COUNT || function->stays_counted ||
+		    ++watch->walk_debt < MAX_WALK_DEBT)
+			continue;
+		watch->walk_debt = 0;
+		sheltered(time_from_now, function);
+	}
+}
+
 void watch_grant(struct function *function, uint32_t calls)
 {
 	if (function->stays_counted)
 		return;
 	struct watch *watch = function->watch;
+	uint32_t debt = watch->walk_debt, saved = calls * CALL_EFFORT;
+	watch->walk_debt = debt > saved ? debt - saved : 0;
 	uint64_t now = run_ticks(), interval = (now - watch->last_grant) / calls;
 	watch->slow_grants = now > watch->last_grant && interval > watch->slow_interval
 	                             ? watch->slow_grants + 1

@@ -9,9 +9,11 @@ struct watch {
 	uint64_t calls, ticks, longest_ticks;
 	uint64_t window_start, last_exit;
 	const struct counting *last_thread;
+	uint64_t timed_inside; /* Calls under its own that would have to walk over them. */
 	bool has_stayed_timed;
 	/* While it is counted. */
 	uint64_t last_grant, slow_interval;
+	uint32_t walk_debt; /* Steps of walks over its calls, less what timing them would cost. */
 	uint8_t slow_grants;
 
 	/* Under the lock: what has been patched for it. */
@@ -29,10 +31,16 @@ bool watch_begin(struct function *function);
 /* After a timed call's entry or exit has been written. `depth` is that of its frame. */
 static inline void watch_entry(uint32_t depth)
 {
-	self.recorder->counting->entry_ticks[depth % REMEMBERED_ENTRIES] = self.last_ticks;
+	struct counting *counting = self.recorder->counting;
+	counting->entries[depth % REMEMBERED_ENTRIES] =
+	        (struct remembered_entry){self.last_ticks, counting->timed_calls};
 }
 
 void watch_exit(struct function *function, uint32_t depth);
+
+/* The entry of a function that must stay timed has had to find these open calls of counted
+ * functions by a walk. */
+void watch_stand_ins(uint32_t first_depth, uint32_t count);
 
 /* A counter of a counted function has used up a grant of about this many calls. */
 void watch_grant(struct function *function, uint32_t calls);

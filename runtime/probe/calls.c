@@ -141,6 +141,8 @@ static void enter(struct site *site, const struct frame *frame, const void *orig
 		}
 		if (run.flags & SETTING_LEAN)
 			watch_entry(cursor_depth(cursor) + 1);
+		if (run.flags & SETTING_LEAN && site->function->stays_timed)
+			watch_stand_ins(depth + 1, cursor_depth(cursor) - depth);
 		if (run.flags & SETTING_LEAN && run.has_roots)
 			thread_choose_paths();
 		/* A counted call has come this far only for want of a counter. */

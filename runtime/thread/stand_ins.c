@@ -8,6 +8,7 @@
 enum {
 	/* What the program's stack can spare. More are opened from the shelter. */
 	NEAR_FRAMES = 12,
+	SHELTERED_FRAMES = 256, /* More need a mapping, which costs as much as a walk of these. */
 	MAX_FRAMES = 1 << 20
 };
 
@@ -113,27 +114,38 @@ static const struct frame *first_missing(struct search *search)
 struct deep_search {
 	struct search search;
 	uint64_t cursor;
+	bool is_done;
 };
+
+/* Leaves the search as it was unless the frames have room. */
+static bool open_with_room(struct search *start, struct frame *frames, uint32_t capacity)
+{
+	struct search search = *start;
+	search.frames = frames;
+	search.capacity = capacity;
+	find_missing(&search);
+	if (search.count > capacity)
+		return false;
+	const struct frame *first = first_missing(&search);
+	event_inherit(first, search.count);
+	*start = search;
+	return true;
+}
 
 static void open_many(void *argument)
 {
 	struct deep_search *deep = argument;
-	struct search *search = &deep->search;
 	if (cursor_now() != deep->cursor)
 		return;
-	search->capacity = MAX_FRAMES;
-	search->frames = memory_map(-1, 0, MAX_FRAMES * sizeof(struct frame));
-	if (search->frames)
-		find_missing(search);
-	if (search->frames && search->count <= search->capacity) {
-		const struct frame *first = first_missing(search);
-		event_inherit(first, search->count);
-	} else {
-		search->count = 0;
-		search->walk.end = WALK_LOST;
+	struct frame frames[SHELTERED_FRAMES];
+	if (!open_with_room(&deep->search, frames, SHELTERED_FRAMES)) {
+		struct frame *mapped = memory_map(-1, 0, MAX_FRAMES * sizeof(*mapped));
+		if (!mapped || !open_with_room(&deep->search, mapped, MAX_FRAMES))
+			deep->search.walk.end = WALK_LOST;
+		memory_unmap(mapped, MAX_FRAMES * sizeof(*mapped));
 	}
-	memory_unmap(search->frames, MAX_FRAMES * sizeof(struct frame));
 	deep->cursor = cursor_now();
+	deep->is_done = true;
 }
 
 static bool open_few(uint64_t *cursor, struct search *search)
@@ -218,11 +230,11 @@ NEVER_INLINE enum caller_proof stand_ins_open(uint64_t *cursor, const struct fra
 	} else if (search.count <= NEAR_FRAMES) {
 		is_settled = open_few(cursor, &search);
 	} else {
-		struct deep_search deep = {start, *cursor};
+		struct deep_search deep = {.search = start, .cursor = *cursor};
 		sheltered(open_many, &deep);
 		search = deep.search;
 		*cursor = deep.cursor;
-		is_settled = search.capacity == MAX_FRAMES;
+		is_settled = deep.is_done;
 	}
 	*steps += search.steps;
 	return is_settled ? proof_of(&search) : CALLER_UNSETTLED;
@@ -232,6 +244,6 @@ void stand_ins_open_all(const struct walk *start)
 {
 	if (run.has_roots)
 		return;
-	sheltered(open_many, &(struct deep_search){{.walk = *start}, cursor_now()});
+	sheltered(open_many, &(struct deep_search){.search.walk = *start, .cursor = cursor_now()});
 	stand_ins_close();
 }
