@@ -2,8 +2,8 @@
 
 #include "model/bridges.h"
 #include "model/counter_list.h"
+#include "model/deposit.h"
 #include "model/rollup.h"
-#include "model/sharing.h"
 #include "util/cleanup.h"
 
 _Static_assert((int)MAX_COUNTERS <= METRICS, "a cost has room for every counter");
@@ -25,7 +25,8 @@ static void add_thread(struct session *session, const struct tally_thread *threa
 {
 	struct tally *tally = &session->tally;
 	const struct profile *profile = session->publisher.profile;
-	struct sharing_rules rules = {tally, session->symbols, session->replay.max_paths, 0};
+	CLEANUP(depositor_clear)
+	struct depositor depositor = {.tally = tally, .max_paths = session->replay.max_paths};
 	CLEANUP(bridges_clear) struct bridges bridges = {.tally = tally, .costs = &thread->cells};
 
 	for (size_t i = 0; i < thread->samples.list.count; i++) {
@@ -43,7 +44,7 @@ static void add_thread(struct session *session, const struct tally_thread *threa
 		struct cost cost = {0};
 		cost.of[slot] = counter_scaled(profile, thread->process, slot, row->weight_ns);
 		add_ancestors(tally, costs, path);
-		sharing_deposit(&rules, costs, path, chain, &cost);
+		deposit(&depositor, costs, path, chain, &cost);
 	}
 }
 

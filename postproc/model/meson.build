@@ -1,5 +1,5 @@
 postproc_sources += files('account.c', 'annex.c', 'bridges.c', 'catalog.c', 'catch_up.c',
-  'counter_list.c', 'counter_totals.c', 'counts.c', 'diagnose.c', 'ended_processes.c',
+  'counter_list.c', 'counter_totals.c', 'counts.c', 'deposit.c', 'diagnose.c', 'ended_processes.c',
   'ended_threads.c', 'estimate.c', 'graph.c', 'histogram.c', 'lane.c', 'lane_notes.c',
   'lane_time.c', 'load.c', 'metric.c', 'open_counts.c', 'open_values.c', 'parallel.c', 'parked.c',
   'places.c', 'plain_calls.c', 'process.c', 'profile.c', 'publish.c', 'reader.c', 'rollup.c',

@@ -5,6 +5,7 @@
 
 #include "model/bridges.h"
 #include "model/counts.h"
+#include "model/deposit.h"
 #include "util/cleanup.h"
 
 enum {
@@ -55,7 +56,7 @@ struct sharing {
 	struct id_map counted; /* The routines that have counted calls. */
 	struct id_map evidence_of_routine;
 	ARRAY(struct evidence) evidence;
-	routine_list routines; /* Scratch. */
+	struct depositor depositor;
 };
 
 static const struct cell *cell_of(const struct sharing *sharing, uint32_t cell)
@@ -285,74 +286,6 @@ static void lend_samples(struct sharing *sharing, const struct cell_costs *costs
 	free(all.items);
 }
 
-/* Past the limit on paths, a chain's time is kept as that of folded calls is: see enum cell_kind.
- */
-static void deposit_folded(struct sharing *sharing, struct cell_costs *costs, uint32_t caller,
-                           size_t from, const struct cost *cost)
-{
-	struct tally *tally = sharing->rules->tally;
-	const routine_list *routines = &sharing->routines;
-	struct id_map paid = {0};
-	id_map_intern(&paid, cell_key(CELL_FOLDED_SPAN, 0, caller), 0);
-	for (size_t i = 0; i < from; i++)
-		id_map_intern(&paid, cell_key(CELL_FOLDED_SPAN, 0, routines->items[i]), 0);
-	for (size_t i = from; i < routines->count; caller = routines->items[i++]) {
-		uint32_t routine = routines->items[i];
-		const struct cell spans[] = {
-		        {.kind = CELL_FOLDED_SPAN, .routine = routine},
-		        {.kind = CELL_FOLDED_EDGE, .owner = caller, .routine = routine}};
-		for (const struct cell *span = spans; span < spans + COUNT_OF(spans); span++) {
-			uint64_t key = cell_key(span->kind, span->owner, routine);
-			if (id_map_find(&paid, key) == ID_NONE)
-				cell_costs_add(costs,
-				               tally_cell(tally, span->kind, span->owner, routine),
-				               cost);
-			id_map_intern(&paid, key, 0);
-		}
-		if (i + 1 == routines->count)
-			cell_costs_add(costs, tally_cell(tally, CELL_FOLDED_CALLS, caller, routine),
-			               cost);
-	}
-	id_map_clear(&paid);
-}
-
-static void deposit(struct sharing *sharing, struct cell_costs *costs, uint32_t anchor_cell,
-                    uint32_t chain, const struct cost *cost)
-{
-	struct tally *tally = sharing->rules->tally;
-	chain_routines(&tally->sample_names, chain, &sharing->routines);
-	uint32_t path = anchor_cell;
-	for (size_t i = 0; i < sharing->routines.count; i++) {
-		struct cell caller = *cell_of(sharing, path);
-		uint32_t routine = sharing->routines.items[i];
-		uint64_t limit = sharing->rules->max_paths;
-		if (caller.kind != CELL_PATH ||
-		    (limit && tally->path_count >= limit &&
-		     id_map_find(&tally->index, cell_key(CELL_PATH, path, routine)) == ID_NONE)) {
-			if (caller.kind == CELL_PATH)
-				cell_costs_add(costs,
-				               tally_cell(tally, CELL_PATH, path, FOLDED_ROUTINE),
-				               cost);
-			deposit_folded(sharing, costs,
-			               path == ROOT_CELL ? NO_CALLER : caller.routine, i, cost);
-			return;
-		}
-		path = tally_cell(tally, CELL_PATH, path, routine);
-		cell_costs_add(costs, path,
-		               i + 1 == sharing->routines.count ? cost : &(struct cost){0});
-	}
-}
-
-void sharing_deposit(const struct sharing_rules *rules, struct cell_costs *costs, uint32_t path,
-                     uint32_t chain, const struct cost *cost)
-{
-	struct sharing sharing = {.rules = rules};
-	if (chain == EMPTY_CHAIN && path != ROOT_CELL)
-		cell_costs_add(costs, path, cost);
-	deposit(&sharing, costs, path, chain, cost);
-	free(sharing.routines.items);
-}
-
 /* `called`, if not NULL, holds the only counted routines that may get time. */
 static bool may_get_time(const struct sharing *sharing, const struct id_map *called, uint32_t chain)
 {
@@ -399,7 +332,7 @@ static void divide(struct sharing *sharing, struct cell_costs *costs, uint32_t e
 			continue;
 		struct cell_cost *source = &costs->list.items[entry];
 		source->cost = cost_since(&source->cost, &share);
-		deposit(sharing, costs, source->cell, portion->chain, &share);
+		deposit(&sharing->depositor, costs, source->cell, portion->chain, &share);
 	}
 }
 
@@ -522,9 +455,11 @@ struct sharing *sharing_create(const struct sharing_rules *rules, struct cell_co
 {
 	size_t count = costs->list.count;
 	struct sharing *sharing = xcalloc(1, sizeof(*sharing));
-	*sharing = (struct sharing){.rules = rules,
-	                            .anchors = xcalloc(count, sizeof(*sharing->anchors)),
-	                            .anchor_count = count};
+	*sharing = (struct sharing){
+	        .rules = rules,
+	        .anchors = xcalloc(count, sizeof(*sharing->anchors)),
+	        .anchor_count = count,
+	        .depositor = {.tally = rules->tally, .max_paths = rules->max_paths}};
 	for (size_t i = 0; i < count; i++)
 		sharing->anchors[i].first_portion = ID_NONE;
 	id_map_copy(&sharing->anchor_of_cell, &costs->index);
@@ -570,7 +505,7 @@ void sharing_destroy(struct sharing *sharing)
 	free(sharing->anchors);
 	free(sharing->portions.items);
 	free(sharing->evidence.items);
-	free(sharing->routines.items);
+	depositor_clear(&sharing->depositor);
 	id_map_clear(&sharing->anchor_of_cell);
 	id_map_clear(&sharing->counted);
 	id_map_clear(&sharing->evidence_of_routine);

@@ -23,8 +23,3 @@ void sharing_destroy(struct sharing *sharing);
  * the thread called. Once every thread has been through this, their times add up to the pool's.
  * Counted calls get paths only on request. */
 void sharing_apply(struct sharing *pool, struct cell_costs *costs, bool spread_counts);
-
-/* Adds a cost at the end of a chain under a path, and makes the paths that the limit allows.
- * `costs` must have the path already, unless it is the root. */
-void sharing_deposit(const struct sharing_rules *rules, struct cell_costs *costs, uint32_t path,
-                     uint32_t chain, const struct cost *cost);
