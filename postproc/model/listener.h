@@ -57,7 +57,7 @@ struct replay_gap {
 	uint64_t preempted_ns; /* Part of off_cpu_ns. */
 };
 
-/* A sample that fell outside the probes, while a frame was open. */
+/* A sample of time or of events that fell outside the probes, while a frame was open. */
 struct replay_sample {
 	uint32_t thread, node; /* Of the innermost open frame. */
 	/* The functions without frames between that one and the sample, outermost first. */

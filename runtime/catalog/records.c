@@ -37,7 +37,7 @@ static struct {
 	char *records; /* NULL unless the image is put off. */
 	size_t used;
 	uint32_t first_id, first_module;
-	bool need_newest;
+	bool needs_version_2;
 } waiting;
 PER_RECORDING(waiting);
 
@@ -161,18 +161,18 @@ bool catalog_put_off(void)
 	return waiting.records != NULL;
 }
 
-static void need_newest_version(void)
+static void need_version_2(void)
 {
 	if (own_image.header)
-		own_image.header->version = FORMAT_NEWEST_VERSION;
+		own_image.header->version = FORMAT_VERSION_2;
 	else
-		waiting.need_newest = true;
+		waiting.needs_version_2 = true;
 }
 
 static bool store_waiting(void)
 {
-	if (waiting.need_newest)
-		need_newest_version();
+	if (waiting.needs_version_2)
+		need_version_2();
 	for (size_t at = 0; at < waiting.used;) {
 		const struct record_header *header = (const void *)(waiting.records + at);
 		if (!add_record(header->type, header + 1, header->size, NULL, NULL))
@@ -260,7 +260,7 @@ uint32_t catalog_add_library_function(struct import import, const struct module 
 	uint32_t id =
 	        add_numbered(RECORD_LIBRARY_FUNCTION, &record, sizeof(record), import.name, "");
 	if (id)
-		need_newest_version();
+		need_version_2();
 	return id;
 }
 
@@ -269,7 +269,7 @@ bool catalog_add_recipe(uint32_t function, const struct recipe *recipe)
 	uint64_t *payload = record_begin(sizeof(*payload) + recipe->size);
 	if (!payload)
 		return false;
-	need_newest_version();
+	need_version_2();
 	*payload = function;
 	memcpy(payload + 1, recipe, recipe->size);
 	record_end(RECORD_RECIPE, payload, sizeof(*payload) + recipe->size);

@@ -30,7 +30,7 @@ static void create_table(void *unused)
 	if (extent) {
 		extent->lane = recorder->writer.lane->index;
 		extent->thread_serial = recorder->thread.serial;
-		own_image.header->version = FORMAT_NEWEST_VERSION;
+		own_image.header->version = FORMAT_VERSION_2;
 		image_add_extent(&extent->extent);
 	}
 	process_unlock();

@@ -24,9 +24,9 @@ struct counting {
 	/* For watch.c: when the innermost frames opened, by their depth; the calls of functions
 	 * that must stay timed; and what timing has lately cost, in steps of a walk. */
 	struct remembered_entry {
-		uint64_t ticks, timed_calls;
+		uint64_t ticks, named_calls;
 	} entries[REMEMBERED_ENTRIES];
-	uint64_t timed_calls;
+	uint64_t named_calls;
 	uint32_t exits, effort;
 	bool has_left_first_call;
 	uint64_t effort_since;

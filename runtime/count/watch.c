@@ -75,7 +75,8 @@ static void time_from_now(void *argument)
 	if (function->action == ACTION_COUNT && !function->stays_counted && !mutes_exist() &&
 	    shortcuts_remove(function) && exits_restore(function) &&
 	    catalog_add_timing(function->id, true)) {
-		watch->calls = watch->ticks = watch->longest_ticks = watch->timed_inside = 0;
+		watch->calls = watch->ticks = watch->longest_ticks = 0;
+		watch->named_inside = watch->walks_foreseen;
 		watch->has_stayed_timed = false;
 		function_set_action(function, ACTION_TIME);
 	}
@@ -109,7 +110,7 @@ static void end_window(struct function *function, uint64_t now)
 	/* One preemption must not keep a tiny function timed. Slow calls that recur do, for as long
 	 * as timing costs little beside them. */
 	bool is_short = ticks < watch->calls * short_ticks();
-	bool spares_walks = watch->timed_inside > watch->calls * CALL_EFFORT;
+	bool spares_walks = watch->named_inside > watch->calls * CALL_EFFORT;
 	if (!is_short || !is_frequent || spares_walks) {
 		watch->has_stayed_timed = true;
 		return;
@@ -128,7 +129,7 @@ void watch_exit(struct function *function, uint32_t depth)
 	/* A thread's entry function stays timed, since short threads get too few samples. */
 	bool is_first_call = depth == 1 && !counting->has_left_first_call;
 	counting->has_left_first_call |= is_first_call;
-	counting->timed_calls += function->stays_timed;
+	counting->named_calls += function->stays_timed;
 	if (function->action != ACTION_TIME || function->stays_timed || !now || is_first_call)
 		return;
 	if (watch->has_stayed_timed) {
@@ -139,7 +140,7 @@ void watch_exit(struct function *function, uint32_t depth)
 			return;
 	}
 	struct remembered_entry entry = counting->entries[depth % REMEMBERED_ENTRIES];
-	watch->timed_inside += counting->timed_calls - entry.timed_calls;
+	watch->named_inside += counting->named_calls - entry.named_calls;
 	/* Under recursion a stretch counts once. */
 	uint64_t start = entry.ticks;
 	if (watch->last_thread == counting && watch->last_exit > start)
@@ -164,6 +165,9 @@ void watch_stand_ins(uint32_t first_depth, uint32_t count)
 		    ++watch->walk_debt < MAX_WALK_DEBT)
 			continue;
 		watch->walk_debt = 0;
+		/* Recursion may outrun the remembered entries, and so hide the cause while it is
+		 * timed. Without this it would change back and forth at a steady cost. */
+		watch->walks_foreseen = 2 * watch->walks_foreseen + MAX_WALK_DEBT;
 		sheltered(time_from_now, function);
 	}
 }

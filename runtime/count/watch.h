@@ -9,11 +9,12 @@ struct watch {
 	uint64_t calls, ticks, longest_ticks;
 	uint64_t window_start, last_exit;
 	const struct counting *last_thread;
-	uint64_t timed_inside; /* Calls under its own that would have to walk over them. */
+	uint64_t named_inside; /* named_calls under its own, which would have to walk over them. */
 	bool has_stayed_timed;
 	/* While it is counted. */
 	uint64_t last_grant, slow_interval;
 	uint32_t walk_debt; /* Steps of walks over its calls, less what timing them would cost. */
+	uint64_t walks_foreseen; /* What named_inside starts from when it is timed again. */
 	uint8_t slow_grants;
 
 	/* Under the lock: what has been patched for it. */
@@ -33,7 +34,7 @@ static inline void watch_entry(uint32_t depth)
 {
 	struct counting *counting = self.recorder->counting;
 	counting->entries[depth % REMEMBERED_ENTRIES] =
-	        (struct remembered_entry){self.last_ticks, counting->timed_calls};
+	        (struct remembered_entry){self.last_ticks, counting->named_calls};
 }
 
 void watch_exit(struct function *function, uint32_t depth);

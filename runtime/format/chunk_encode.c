@@ -252,7 +252,7 @@ const void *chunk_encoder_finish(struct chunk_encoder *encoder, uint64_t nonce, 
 	chunk->lane = lane;
 	chunk->index = index;
 	memcpy(payload, chunk, sizeof(*chunk));
-	*span = record_finish_as(chunk->value_words ? FORMAT_NEWEST_VERSION : FORMAT_VERSION,
+	*span = record_finish_as(chunk->value_words ? FORMAT_VERSION_2 : FORMAT_VERSION,
 	                         encoder->record, RECORD_CHUNK, next - payload);
 	return encoder->record;
 }

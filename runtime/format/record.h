@@ -10,7 +10,8 @@
 enum {
 	/* What is written, except where a reader of it would go wrong. */
 	FORMAT_VERSION = 1,
-	FORMAT_NEWEST_VERSION = 2,
+	FORMAT_VERSION_2 = 2,
+	FORMAT_NEWEST_VERSION = FORMAT_VERSION_2,
 	RECORD_MAGIC = 0x8d52509a,
 	RECORD_MAX_BYTES = 4 << 20,
 	/* Of a launch's or an image's id, with its null byte. An id holds no dot. */
@@ -126,7 +127,8 @@ struct own_code_record {
 	/* For a shortcut: whose calls it counts. It has no unwind table and never moves the stack
 	 * pointer. Its first instruction stands where the function's would. */
 	uint32_t function;
-	/* Unless 0, these are the program's own instructions, copied from that address. */
+	/* Unless 0, these are the program's own instructions, copied from that address, and the
+	 * first byte of the jump back. */
 	uint64_t copy_of;
 };
 

@@ -11,8 +11,7 @@ typedef uint64_t loose_word __attribute__((aligned(1), may_alias));
 enum {
 	WORD = sizeof(loose_word),
 	/* From here on the processor's own copy loop makes up for its start. */
-	LONG_RUN = 128,
-	SMALLEST_PAGE = 4096,
+	LONG_RUN = 128
 };
 
 /* Goes upwards, so `to` may overlap `from` from below. */
@@ -96,24 +95,22 @@ void *memchr(const void *start, int byte, size_t size)
 	return NULL;
 }
 
-/* Whether it has no null byte. A word that might reach into an unmapped page is not looked at. */
-static bool is_word_of_text(const char *text)
+static bool has_null_byte(uint64_t word)
 {
 	const uint64_t ones = UINT64_MAX / UINT8_MAX;
-	if ((uintptr_t)text % SMALLEST_PAGE > SMALLEST_PAGE - WORD)
-		return false;
-	uint64_t word = *(const loose_word *)text;
-	return !((word - ones) & ~word & ones << 7);
+	return (word - ones) & ~word & ones << 7;
 }
 
+/* Only an aligned word may be read past the end of a text. */
 PRIVATE(strnlen)
 size_t strnlen(const char *text, size_t most)
 {
 	size_t length = 0;
-	while (length + WORD <= most && is_word_of_text(text + length))
-		length += WORD;
-	while (length < most && text[length])
-		length++;
+	while (length < most && text[length]) {
+		const char *next = text + length;
+		bool is_word = (uintptr_t)next % WORD == 0 && most - length >= WORD;
+		length += is_word && !has_null_byte(*(const loose_word *)next) ? WORD : 1;
+	}
 	return length;
 }
 

@@ -50,7 +50,7 @@ void image_mark_end(enum image_end end, int code)
 		if (recorder->writer.lane && recorder->writer.lane->observed_ticks >= now.ticks)
 			observe_name(recorder);
 	if (end == IMAGE_DETACHED)
-		own_image.header->version = FORMAT_NEWEST_VERSION;
+		own_image.header->version = FORMAT_VERSION_2;
 	own_image.header->end_code = code;
 	own_image.header->end_ticks = end == IMAGE_NO_END ? 0 : now.ticks;
 	own_image.header->end = end;

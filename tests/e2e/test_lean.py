@@ -258,17 +258,18 @@ def test_timed_call_lies_on_its_whole_counted_path(box, depth):
         ["main", "outer"] + ["down"] * (depth + 1) + ["rare"]]
 
 
-@pytest.mark.parametrize("calls_before", [0, 100000])
-def test_deep_recursion_over_a_named_function_is_timed_to_spare_walks(box, calls_before):
+@pytest.mark.parametrize("calls_before, level", [(0, 0), (100000, 0), (0, 200)])
+def test_deep_recursion_over_a_named_function_is_timed_to_spare_walks(box, calls_before, level):
     program = box.compile(PRELUDE + """
-        OPAQUE void down(int n, int go) { if (n) down(n - 1, go); else TIMES(go) tiny(); sink++; }
-        int main(void) { TIMES(%d) down(0, 0); TIMES(50) down(300, 100); }""" % calls_before,
-                          "-O2", probes="optimized")
+        OPAQUE void down(int n, int go)
+        { if (n == %d) TIMES(go) tiny(); if (n) down(n - 1, go); sink++; }
+        int main(void) { TIMES(%d) down(0, 0); TIMES(100) down(300, 100); }"""
+                          % (level, calls_before), "-O2", probes="optimized")
     report = box.report(box.direct(program, flags=["--lean", "--timed", "tiny"]))
     down = report.function("down")
-    assert down["calls"] == calls_before + 50 * 301
-    assert down["calls"] - down["untimed_calls"] > 40 * 301
-    assert [(e["calls"], e["exact"]) for e in report.edges("down", "tiny")] == [(5000, True)]
+    assert down["calls"] == calls_before + 100 * 301
+    assert down["calls"] - down["untimed_calls"] > 70 * 301
+    assert [(e["calls"], e["exact"]) for e in report.edges("down", "tiny")] == [(10000, True)]
 
 
 def test_calls_from_unlikely_code_keep_their_caller(lean):

@@ -82,12 +82,15 @@ static inline bool shortcut_can_skip(const uint8_t *function, const uint8_t *pro
 }
 
 /* A sample at the instruction to which a shortcut leads tells of the one before it, which is ours.
- * That holds unless it heads a loop or faults, and one that builds the frame does neither. */
+ * That holds unless it heads a loop or faults. One that builds the frame does neither: the first
+ * push shares its page with the return address. */
 static inline bool shortcut_owns_landing(const uint8_t *code)
 {
-	bool pushes = code[*code == 0x41] >> 3 == 0x50 >> 3;
-	return pushes || (code[0] == 0x48 && (code[1] == 0x81 || code[1] == 0x83) &&
-	                  code[2] == 0xec); /* sub $bytes, %rsp */
+	uint8_t opcode = *code == 0x41 ? code[1] : *code; /* After the prefix of r8 to r15. */
+	bool pushes = (opcode & 0xf8) == 0x50;
+	bool lowers_stack =
+	        code[0] == 0x48 && (code[1] == 0x81 || code[1] == 0x83) && code[2] == 0xec;
+	return pushes || lowers_stack;
 }
 
 static inline void put_bytes(struct assembler *code, const char *bytes)
