@@ -1,6 +1,5 @@
 /* The string routines that the runtime, its compiler and its copy of zstd call. They are hidden, so
  * those calls never reach a program's own, which may have probes or may not work yet. */
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -95,22 +94,12 @@ void *memchr(const void *start, int byte, size_t size)
 	return NULL;
 }
 
-static bool has_null_byte(uint64_t word)
-{
-	const uint64_t ones = UINT64_MAX / UINT8_MAX;
-	return (word - ones) & ~word & ones << 7;
-}
-
-/* Only an aligned word may be read past the end of a text. */
 PRIVATE(strnlen)
 size_t strnlen(const char *text, size_t most)
 {
 	size_t length = 0;
-	while (length < most && text[length]) {
-		const char *next = text + length;
-		bool is_word = (uintptr_t)next % WORD == 0 && most - length >= WORD;
-		length += is_word && !has_null_byte(*(const loose_word *)next) ? WORD : 1;
-	}
+	while (length < most && text[length])
+		length++;
 	return length;
 }
 

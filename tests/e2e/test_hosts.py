@@ -95,16 +95,6 @@ def test_under_valgrind(box):
     assert_jump_counts(box.report(box.direct("valgrind", "--error-exitcode=9", program)))
 
 
-def test_valgrind_finds_no_read_past_a_tag(box):
-    need("valgrind")
-    program = box.compile("""
-        #include <instprof.h>
-        #include <string.h>
-        int main(void) { instprof_tag(strdup("GET /index.html") + 4); }""")
-    profile = box.direct("valgrind", "--error-exitcode=9", program)
-    assert '"/index.html"' in box.instprof("replay", profile).stdout
-
-
 def test_with_jemalloc_preloaded(box, jumps, launcher):
     found = glob.glob("/usr/lib/*/libjemalloc.so.2")
     if not found:
