@@ -27,6 +27,7 @@ struct sample_timer {
 	_Atomic int exists; /* Some processors swap nothing smaller. */
 	uint32_t epoch;     /* A forked child has none of its parent's timers. */
 	uint64_t next_check;
+	bool has_fired;
 };
 
 static signal_handler *_Atomic glibc_handler;
@@ -48,10 +49,23 @@ static bool is_sample(const siginfo_t *info)
 	return info->si_code == SI_TIMER && info->si_value.sival_ptr == (void *)&glibc_handler;
 }
 
+/* The CPU time since the last sample. Before the first, that would favour what a short thread does
+ * last, so the first weighs at least the kernel's tick. */
+static uint64_t weight_ns(const siginfo_t *info)
+{
+	uint64_t elapsed_ns = period_ns() * (1 + (uint64_t)info->si_overrun);
+	struct timespec tick = {0};
+	if (self.recorder && !self.recorder->timer->has_fired) {
+		self.recorder->timer->has_fired = true;
+		kernel_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+	}
+	return elapsed_ns > (uint64_t)tick.tv_nsec ? elapsed_ns : (uint64_t)tick.tv_nsec;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	if (is_sample(info))
-		sample_take(context, period_ns() * (1 + (uint64_t)info->si_overrun));
+		sample_take(context, weight_ns(info));
 	else if (glibc_handler)
 		glibc_handler(number, info, context);
 }
@@ -127,10 +141,14 @@ static void start_for(const struct recorder *recorder, uint32_t tid, uint64_t de
 	                         .sigev_notify = SIGEV_THREAD_ID,
 	                         ._sigev_un._tid = (pid_t)tid};
 	struct timespec period = {period_ns() / NS_PER_SECOND, period_ns() % NS_PER_SECOND};
-	/* Anywhere in the first period, or short threads would never have a sample. */
-	uint64_t first = delay_ns + 1 + run_ticks() * 0x9e3779b1 % period_ns();
+	/* Anywhere in the first period, or short threads would never have a sample. The usual one
+	 * is to catch every tick, also the first. */
+	uint64_t first =
+	        delay_ns + 1 +
+	        (run.launch.page->sample_hertz ? run_ticks() * 0x9e3779b1 % period_ns() : 0);
 	struct itimerspec times = {period, {first / NS_PER_SECOND, first % NS_PER_SECOND}};
 	timer->epoch = own_image.epoch;
+	timer->has_fired = false;
 	timer->exists =
 	        kernel_call(SYS_timer_create, thread_cpu_clock(tid), &event, &timer->id) == 0;
 	if (timer->exists)

@@ -4,9 +4,12 @@ the programs run by their CPU clock, and the tests look at wide gaps in CPU time
 import csv
 import io
 import shutil
+import time
 
 import pytest
 from support import Box, Json, Report, Word, cpu_ns
+
+CLOCK_MONOTONIC_COARSE = 6
 
 PROGRAM = r"""
 #include <pthread.h>
@@ -109,6 +112,8 @@ def test_no_samples_no_time(box, program):
 def test_a_thread_for_each_request(box, program, refuse_perf):
     report = record_by_timer(box, refuse_perf, program, "threads")
     assert report["sampling"]["samples"] < len(report["threads"])
+    # A thread's only sample stands for a tick, however early it comes.
+    assert report["sampling"]["period_ns"] > 0.9e9 * time.clock_getres(CLOCK_MONOTONIC_COARSE)
     assert cpu_ns(report.function("work")) > 0.7 * cpu_ns(report.function("request"), "inclusive")
     assert sum(t["exclusive_ns"] for t in report["threads"]) == report["totals"]["exclusive_ns"]
 
