@@ -2,11 +2,16 @@
 
 #include <errno.h>
 
+#include "model/bridges.h"
 #include "text/units.h"
+#include "util/cleanup.h"
 
 enum {
 	/* Fewer lost samples than this part change no share by more than its margin. */
 	HARMLESS_LOSS_DIVISOR = 50,
+	/* Samples on a guessed path are told of from this many, and this part of all. */
+	LEAST_GUESSED = 10,
+	HARMLESS_GUESS_DIVISOR = 20,
 	/* Above this level, kernel.perf_event_paranoid refuses users samples in the kernel. */
 	MOST_PARANOIA = 1,
 };
@@ -58,6 +63,41 @@ static void check_losses(const struct trace_launch *launch, struct profile *prof
 		        "samples up to then");
 }
 
+/* Adds up a thread's samples by the junction on their path. */
+static void count_guesses(struct tally *tally, const struct tally_thread *thread, uint64_t *samples)
+{
+	CLEANUP(bridges_clear) struct bridges bridges = {.tally = tally, .costs = &thread->cells};
+	for (size_t i = 0; i < thread->samples.list.count; i++) {
+		const struct sample_row *row = &thread->samples.list.items[i];
+		uint32_t anchor = tally->cells.items[row->path].routine;
+		if (tally->sample_names.places.items[row->place].kind < PLACE_RUNTIME)
+			samples[bridge_junction(&bridges, anchor, row->chain)] += row->count;
+	}
+}
+
+static void check_guesses(const struct session *session, struct profile *profile)
+{
+	size_t count = session->symbols->routines.count;
+	CLEANUP(free_cleanup) uint64_t *samples = xcalloc(count, sizeof(*samples));
+	for (size_t i = 0; i < session->tally.threads.count; i++)
+		count_guesses(session->replay.tally, &session->tally.threads.items[i], samples);
+	samples[UNKNOWN_ROUTINE] = 0;
+	uint64_t guessed = 0;
+	size_t worst = UNKNOWN_ROUTINE;
+	for (size_t i = 0; i < count; i++) {
+		guessed += samples[i];
+		worst = samples[i] > samples[worst] ? i : worst;
+	}
+	if (guessed >= LEAST_GUESSED &&
+	    guessed > profile->sampling.samples / HARMLESS_GUESS_DIVISOR)
+		profile_warn(
+		        profile, "stacks-cut",
+		        "%.0f%% of the samples did not reach to the end of the stack, so the time "
+		        "of %s may be under the wrong caller; name its callers with --timed",
+		        100.0 * (double)guessed / (double)profile->sampling.samples,
+		        session->symbols->routines.items[worst].function.name);
+}
+
 void sampling_check(const struct session *session, struct profile *profile)
 {
 	struct profile_sampling *sampling = &profile->sampling;
@@ -71,6 +111,8 @@ void sampling_check(const struct session *session, struct profile *profile)
 		if (!sampling->hint)
 			sampling->hint = how_to_get_perf(launch);
 	}
+	if (sampling->samples)
+		check_guesses(session, profile);
 	/* Samples of waits come with either source. */
 	if (sampling->sampler == SAMPLER_PERF && !had_perf)
 		sampling->sampler = SAMPLER_TIMER;

@@ -1,4 +1,5 @@
-/* What the launches say of their samples: why they are no finer, and whether some are missing. */
+/* How far to trust the samples: why they are no finer, and whether some are missing or cut short.
+ */
 #pragma once
 #include "model/session.h"
 

@@ -330,6 +330,25 @@ static void cut_chains_follow_counted_edges(void **state)
 	assert_int_equal(inclusive(profile, C), 10 * PERIOD);
 	assert_true(edge(profile, C, D)->exact);
 	assert_false(edge(profile, A, E)->exact);
+	assert_int_equal(profile->warning_count, 0);
+}
+
+static void a_guess_between_callers_is_told_of(void **state)
+{
+	(void)state;
+	/* The second way to D is only its own recursion, and then one through E. */
+	for (int has_two_ways = 0; has_two_ways < 2; has_two_ways++) {
+		CLEANUP(builder_cleanup) struct builder *builder = start(SETTING_LEAN, 0, 0);
+		run(builder, 20, SAMPLE_CUT, LIST(D));
+		count(builder, A, C, 5);
+		count(builder, C, D, 5);
+		count(builder, has_two_ways ? A : D, E, 5);
+		count(builder, E, D, 5);
+		LOAD(profile, 0);
+		assert_int_equal(profile->warning_count, has_two_ways);
+		if (has_two_ways)
+			assert_string_equal(profile->warnings[0].code, "stacks-cut");
+	}
 }
 
 static void deep_recursion_makes_a_small_tree(void **state)
@@ -421,6 +440,7 @@ int main(void)
 	        cmocka_unit_test(short_paths_of_one_function_pool_their_samples),
 	        cmocka_unit_test(warm_up_calls_keep_their_time),
 	        cmocka_unit_test(cut_chains_follow_counted_edges),
+	        cmocka_unit_test(a_guess_between_callers_is_told_of),
 	        cmocka_unit_test(deep_recursion_makes_a_small_tree),
 	        cmocka_unit_test(counted_recursion_finds_paths_without_samples),
 	        cmocka_unit_test(whole_chains_are_aligned_with_the_frames),
