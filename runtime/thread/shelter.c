@@ -79,7 +79,9 @@ void sheltered(void (*work)(void *), void *argument)
 			work(argument);
 		return;
 	}
-	int saved_errno = errno;
+	if (!self.errno_place)
+		self.errno_place = &errno;
+	int saved_errno = *self.errno_place;
 	uint64_t blocked = ~unhandled_signals(), mask;
 	system_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask));
 	self.whereabouts = IN_SHELTER;
@@ -97,5 +99,5 @@ void sheltered(void (*work)(void *), void *argument)
 	self.whereabouts = IN_PROGRAM;
 	thread_choose_paths();
 	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
-	errno = saved_errno;
+	*self.errno_place = saved_errno;
 }

@@ -40,7 +40,8 @@ struct thread_state {
 	struct recorder *recorder;
 	uint32_t has_mirror; /* All ones while `counters` is cpu_mirror_address(). */
 	uint8_t whereabouts;
-	bool idle; /* Frames are tracked, but no call is written. */
+	bool idle;        /* Frames are tracked, but no call is written. */
+	int *errno_place; /* Asked of libc once, since a sample there counts as the program's. */
 };
 
 extern THREAD_LOCAL struct thread_state self HIDDEN;
