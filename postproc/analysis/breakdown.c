@@ -63,6 +63,7 @@ static void add_row(struct breakdown *breakdown, uint32_t anchor, uint32_t route
 	struct breakdown_row *row = breakdown_row(breakdown, anchor, route);
 	use_amounts_add(&row->own, &part->own);
 	row->samples += part->samples;
+	row->unprobed_samples += part->unprobed_samples;
 	row->running_weight += part->running_weight;
 	row->blocked_weight += part->blocked_weight;
 }
@@ -83,6 +84,7 @@ void breakdown_add_sample(struct breakdown *breakdown, struct routes *routes,
 		route = route_extend(routes, route, sample->functions[i]);
 	struct breakdown_row *row = breakdown_row(breakdown, sample->node, route);
 	row->samples++;
+	row->unprobed_samples += sample->is_unprobed;
 	*(sample->is_wait ? &row->blocked_weight : &row->running_weight) += sample->weight;
 }
 

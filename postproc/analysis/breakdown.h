@@ -57,7 +57,7 @@ struct breakdown_row {
 	uint32_t anchor; /* A node; in a pool, a function. */
 	uint32_t route;  /* From there down. */
 	struct use_amounts own;
-	uint64_t samples;
+	uint64_t samples, unprobed_samples;
 	uint64_t running_weight, blocked_weight; /* Of samples that have been given no time yet. */
 };
 

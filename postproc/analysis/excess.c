@@ -144,6 +144,7 @@ static void sum_by_owner(struct explanation *work)
 		use_amounts_add(&owner->excess, &row->own);
 		owner->own += amount;
 		owner->samples += row->samples;
+		owner->unprobed_samples += row->unprobed_samples;
 		if (amount > work->heaviest.items[at]) {
 			work->heaviest.items[at] = amount;
 			owner->route = route;

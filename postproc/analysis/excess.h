@@ -23,7 +23,7 @@ struct excess_owner {
 	uint32_t route;            /* From the call to where it spent the most. */
 	int64_t own, typical;      /* Its exclusive amount in this call, and in a typical one. */
 	struct use_amounts excess; /* None is negative. */
-	uint64_t samples;
+	uint64_t samples, unprobed_samples; /* The latter fell in libraries or the kernel. */
 };
 
 /* Use with CLEANUP(excess_cleanup). */

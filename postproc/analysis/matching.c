@@ -25,7 +25,8 @@ struct filter_subject function_subject(const struct profile_function *function)
 	                               function->symbol,
 	                               function->file,
 	                               function->source ? function->source->module->name : NULL,
-	                               function->line};
+	                               function->line,
+	                               function->kind == FUNCTION_LIBRARY};
 }
 
 bool function_matches(const struct profile_function *function, const char *const *patterns,

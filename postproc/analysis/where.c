@@ -115,7 +115,7 @@ static const char *parse_condition(const char **text, struct condition *conditio
 	char *end;
 	condition->number = strtold(condition->literal, &end);
 	condition->is_number =
-	        !condition->is_quoted && !*end && !isalpha((unsigned char)*condition->literal);
+	        end > condition->literal && !*end && !isalpha((unsigned char)*condition->literal);
 	if (is_pattern(condition))
 		return glob_problem((struct glob){condition->literal, strlen(condition->literal)});
 	if (condition->is_quoted || condition->is_number)
@@ -146,6 +146,13 @@ struct where *where_parse(const char *expression, struct error *err)
 	return NULL;
 }
 
+/* An enumerator is shown without its scope. */
+static const char *unscoped(const char *word)
+{
+	const char *colon = strrchr(word, ':');
+	return colon ? colon + 1 : word;
+}
+
 static enum order compare(const struct condition *condition, const struct value *value)
 {
 	if (condition->is_number && value_is_number(value) && !is_pattern(condition)) {
@@ -167,7 +174,8 @@ static enum order compare(const struct condition *condition, const struct value 
 		                                    text)
 		               ? IS_EQUAL
 		               : IS_OTHER;
-	int order = strcmp(text, condition->literal);
+	int order =
+	        strcmp(text, value->enumerator ? unscoped(condition->literal) : condition->literal);
 	if (value->kind != VALUE_TEXT)
 		return order ? IS_OTHER : IS_EQUAL;
 	return order < 0 ? IS_LESS : order || value->is_cut ? IS_GREATER : IS_EQUAL;
@@ -236,7 +244,7 @@ static bool can_equal(const struct value *value, const char *word)
 {
 	const char *known;
 	for (size_t i = 0; (known = value_word_at(value, i)); i++)
-		if (strcmp(known, word) == 0)
+		if (strcmp(known, unscoped(word)) == 0)
 			return true;
 	return !value_type_is_integral(value);
 }
@@ -246,7 +254,7 @@ static bool can_equal(const struct value *value, const char *word)
 static bool require_word(const struct profile *profile, const struct condition *condition,
                          struct error *err)
 {
-	if (condition->is_number || condition->is_quoted || is_pattern(condition))
+	if (condition->is_number || is_pattern(condition))
 		return true;
 	struct value value, example = {0};
 	for (size_t i = 0; i < profile->function_count; i++) {
@@ -267,6 +275,24 @@ static bool require_word(const struct profile *profile, const struct condition *
 	return fail_hint(err, "it can be: a number%s", words);
 }
 
+/* By the alphabet 9 comes after 10, which is not what `>` with a number asks for. */
+static bool require_order(const struct profile *profile, const struct condition *condition,
+                          struct error *err)
+{
+	if (!condition->is_number || condition->is_quoted ||
+	    !strpbrk(condition->comparison->text, "<>"))
+		return true;
+	for (size_t i = 0; i < profile->function_count; i++) {
+		struct call_values values = {.recipe = profile->functions[i].recipe};
+		struct value value;
+		if (values.recipe && values_find(&values, condition->name, &value) &&
+		    !value_type_is_text(&value))
+			return true;
+	}
+	fail(err, "%s is text, not a number", condition->name);
+	return fail_hint(err, "to compare by the alphabet, put %s in quotes", condition->literal);
+}
+
 bool where_finish(struct where *where, const struct profile *profile,
                   const struct profile_options *options, struct error *err)
 {
@@ -275,7 +301,8 @@ bool where_finish(struct where *where, const struct profile *profile,
 	        options->from_ns || options->to_ns || may_reach_counted(profile);
 	for (size_t i = 0; i < where->conditions.count; i++)
 		if (!require_value(profile, NULL, 0, where->conditions.items[i].name, err) ||
-		    !require_word(profile, &where->conditions.items[i], err))
+		    !require_word(profile, &where->conditions.items[i], err) ||
+		    !require_order(profile, &where->conditions.items[i], err))
 			return false;
 	return true;
 }
@@ -307,7 +334,8 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
                    const char *name, struct error *err)
 {
 	name_list names = {0};
-	bool is_found = false, is_undescribed = false;
+	bool is_found = false;
+	uint32_t flags = 0;
 	for (size_t i = 0; i < profile->function_count && !is_found; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		struct call_values values = {.recipe = function->recipe};
@@ -316,7 +344,7 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
 		    (pattern_count && !function_matches(function, patterns, pattern_count)))
 			continue;
 		is_found = values_find(&values, name, &value);
-		is_undescribed |= values.recipe->flags & RECIPE_IS_UNDESCRIBED;
+		flags |= values.recipe->flags;
 		for (struct value_cursor cursor = values_arguments(&values);
 		     value_next(&cursor, &value);)
 			list_name(&names, "", &value);
@@ -339,7 +367,10 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
 	}
 	fail(err, "no values were kept%s%s", pattern_count ? " of " : "",
 	     pattern_count ? patterns[0] : "");
-	return fail_hint(
-	        err, is_undescribed ? "build with -g, and record again" : "record with --args %s",
-	        pattern_count ? patterns[0] : "PATTERN");
+	if (flags & RECIPE_IS_UNLISTED)
+		return fail_hint(err, "of library calls, only libc's common ones have values; for "
+		                      "others use --patch-module, on a library built with -g");
+	if (flags & RECIPE_IS_UNDESCRIBED)
+		return fail_hint(err, "build with -g, and record again");
+	return fail_hint(err, "record with --args %s", pattern_count ? patterns[0] : "PATTERN");
 }

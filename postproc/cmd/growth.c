@@ -49,9 +49,18 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, e
 	return true;
 }
 
-static bool fail_without_sizes(const struct word_list *patterns, const struct analysed *analysed,
+static bool fail_without_sizes(const struct invocation *inv, const struct analysed *analysed,
                                struct error *err)
 {
+	const char *name = option_text(inv, "size", NULL);
+	if (name) {
+		fail(err, "in no call is %s a size", name);
+		return fail_hint(err,
+		                 "a size is a number that is not negative, or a whole text's "
+		                 "length; in a structure, name a member: %s.MEMBER",
+		                 name);
+	}
+	const struct word_list *patterns = &inv->functions;
 	const struct growth_results *results = analysed->results->growth;
 	if (!patterns->count)
 		fail(err, "no call was labelled with its size");
@@ -79,7 +88,7 @@ static bool run(struct invocation *inv, struct error *err)
 	struct chosen_series chosen =
 	        growth_choose(analysed.results->growth, inv->functions.items, inv->functions.count);
 	if (!chosen.list.count)
-		return fail_without_sizes(&inv->functions, &analysed, err);
+		return fail_without_sizes(inv, &analysed, err);
 	struct view view = command_view(inv, analysed.profile, TEXT_SIZES);
 	view.sort = sort;
 	struct shown_cost shown = growth_shown_cost(&view, analysed.results->growth);

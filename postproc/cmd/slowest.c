@@ -8,20 +8,26 @@
 #define FIGURE_COLUMNS 42
 
 /* --timed takes no labels, so one is replaced by the symbol that it stands for. */
-static char *timed_pattern(const struct view *view)
+static char *timed_pattern(const struct view *view, const struct profile_function *function)
+{
+	struct filter_subject subject = function_subject(function);
+	for (size_t i = 0; i < view->pattern_count; i++) {
+		if (filter_pattern_matches(view->patterns[i], &subject))
+			return text_shell_word(view->patterns[i]);
+	}
+	return text_shell_word(function->symbol);
+}
+
+static char *way_to_time(const struct view *view)
 {
 	for (uint32_t i = 0; i < view->profile->function_count; i++) {
 		const struct profile_function *function = &view->profile->functions[i];
-		if (!function->untimed_calls || !view_selects(view, i))
+		if (!function->untimed_calls || function->is_asked_timed || !view_selects(view, i))
 			continue;
-		struct filter_subject subject = function_subject(function);
-		for (size_t k = 0; k < view->pattern_count; k++) {
-			if (filter_pattern_matches(view->patterns[k], &subject))
-				return text_shell_word(view->patterns[k]);
-		}
-		return text_shell_word(function->symbol);
+		CLEANUP(free_cleanup) char *pattern = timed_pattern(view, function);
+		return xasprintf("to time them all, record with --timed %s", pattern);
 	}
-	return NULL;
+	return xstrdup("no probe fits at their ends; to time them all, build with instprof-cc");
 }
 
 /* A ranking of calls would mislead without a word about those that were not timed. */
@@ -30,16 +36,17 @@ static bool explain_untimed(const struct view *view, uint64_t seen, struct error
 	uint64_t untimed = 0;
 	for (uint32_t i = 0; i < view->profile->function_count; i++)
 		untimed += view_selects(view, i) ? view->profile->functions[i].untimed_calls : 0;
-	CLEANUP(free_cleanup) char *pattern = timed_pattern(view);
-	if (untimed && !seen) {
+	if (!untimed)
+		return true;
+	CLEANUP(free_cleanup) char *way = way_to_time(view);
+	if (!seen) {
 		fail(err, "the calls of '%s' were only counted, so none has a duration",
 		     view->patterns[0]);
-		return fail_hint(err, "to time them all, record with --timed %s", pattern);
+		return fail_hint(err, "%s", way);
 	}
-	if (untimed)
-		print_warning("%s of the calls were only counted (--lean), so slower ones may be "
-		              "missing; to time them all, record with --timed %s",
-		              format_count(untimed).text, pattern);
+	print_warning(
+	        "%s of the calls were only counted (--lean), so slower ones may be missing; %s",
+	        format_count(untimed).text, way);
 	return true;
 }
 

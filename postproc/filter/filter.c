@@ -96,7 +96,8 @@ static bool names_match(struct glob pattern, const struct filter_subject *subjec
 {
 	return glob_matches(pattern, subject->name) ||
 	       (subject->signature && glob_matches(pattern, subject->signature)) ||
-	       (subject->symbol && glob_matches(pattern, subject->symbol));
+	       (subject->symbol &&
+	        (subject->is_import ? glob_names_import : glob_matches)(pattern, subject->symbol));
 }
 
 bool filter_pattern_matches(const char *pattern, const struct filter_subject *subject)
@@ -144,12 +145,10 @@ bool filter_excludes(struct filter *filter, const struct filter_subject *subject
 	return by_name || by_path || !included;
 }
 
-bool filter_selects(struct filter *filter, const struct filter_subject *subject)
+bool filter_keeps_timed(struct filter *filter, const struct filter_subject *subject)
 {
-	/* The runtime applies these; this only finds out which match nothing. */
-	filter_names(filter, RULE_TIMED, subject);
-	filter_names(filter, RULE_ARGS, subject);
-	return filter_names(filter, RULE_ONLY, subject);
+	bool keeps_values = filter_names(filter, RULE_ARGS, subject);
+	return filter_names(filter, RULE_TIMED, subject) || keeps_values;
 }
 
 const char *filter_next_unmatched(const struct filter *filter, size_t *cursor, enum rule_kind *kind)

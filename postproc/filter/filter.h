@@ -11,6 +11,7 @@ struct filter_subject {
 	const char *name, *signature, *symbol, *file;
 	const char *module; /* This and the line matter only to labels. */
 	unsigned line;
+	bool is_import; /* A library's function, as the program calls it. */
 };
 
 struct filter *filter_create(void);
@@ -29,8 +30,8 @@ bool filter_has(const struct filter *filter, enum rule_kind kind);
 /* By `exclude`, `exclude-path` and `include-path` rules. A function whose file is unknown is
  * spared by path rules. */
 bool filter_excludes(struct filter *filter, const struct filter_subject *subject);
-/* By `only` rules. */
-bool filter_selects(struct filter *filter, const struct filter_subject *subject);
+/* Whether --timed or --args names it. */
+bool filter_keeps_timed(struct filter *filter, const struct filter_subject *subject);
 /* By rules of any one kind. */
 bool filter_names(struct filter *filter, enum rule_kind kind, const struct filter_subject *subject);
 

@@ -34,15 +34,17 @@ static struct rule_set *find_rule_set(struct symbol_table *table, struct trace_i
 	return rules;
 }
 
-static uint32_t flags_by_rules(struct rule_set *rules, const struct routine *routine, uint32_t id)
+static uint32_t flags_by_rules(struct rule_set *rules, struct routine *routine, uint32_t id)
 {
 	uint32_t flags = rules ? id_map_find(&rules->flags, id) : 0;
 	if (flags != ID_NONE)
 		return flags;
 	struct filter_subject subject = routine_subject(routine);
-	return id_map_intern(&rules->flags, id,
-	                     (filter_excludes(rules->filter, &subject) ? ENTRY_HIDDEN : 0) |
-	                             (filter_selects(rules->filter, &subject) ? ENTRY_ROOT : 0));
+	routine->function.is_asked_timed |= filter_keeps_timed(rules->filter, &subject);
+	return id_map_intern(
+	        &rules->flags, id,
+	        (filter_excludes(rules->filter, &subject) ? ENTRY_HIDDEN : 0) |
+	                (filter_names(rules->filter, RULE_ONLY, &subject) ? ENTRY_ROOT : 0));
 }
 
 static void set_entry(struct catalog *catalog, uint32_t id, uint32_t entry)
@@ -176,13 +178,28 @@ static bool read_timing(const struct catalog_reader *reader, const struct record
 	return true;
 }
 
+static bool read_cut(const struct catalog_reader *reader, const struct record *record)
+{
+	struct cut_record cut;
+	if (!record_fixed(record, &cut, sizeof(cut)))
+		return false;
+	uint32_t entry = catalog_routine(reader->catalog, cut.function);
+	if (entry & ENTRY_UNKNOWN)
+		return true;
+	struct routine *routine = &reader->table->routines.items[entry & ENTRY_INDEX];
+	if (!routine->function.cuts)
+		routine->cut_image = reader->catalog->image;
+	routine->function.cuts |= cut.cause;
+	return true;
+}
+
 static void read_record(void *context, const struct record *record)
 {
 	static bool (*const readers[])(const struct catalog_reader *, const struct record *) = {
 	        [RECORD_MODULE] = read_module, [RECORD_FUNCTION] = read_place,
 	        [RECORD_ADDRESS] = read_place, [RECORD_ZONE] = read_zone,
 	        [RECORD_TIMING] = read_timing, [RECORD_LIBRARY_FUNCTION] = read_library_function,
-	        [RECORD_RECIPE] = read_recipe,
+	        [RECORD_RECIPE] = read_recipe, [RECORD_CUT] = read_cut,
 	};
 	const struct catalog_reader *reader = context;
 	reader->catalog->record_count++;

@@ -108,8 +108,12 @@ static bool is_new(struct id_map *seen, uint64_t key)
 static void spare_origins(struct folding *folding)
 {
 	const struct symbol_table *symbols = folding->session->symbols;
-	for (size_t i = 0; i < symbols->routines.count; i++)
-		spare(folding, symbols->routines.items[i].origin.image);
+	for (size_t i = 0; i < symbols->routines.count; i++) {
+		const struct routine *routine = &symbols->routines.items[i];
+		spare(folding, routine->origin.image);
+		if (routine->function.cuts)
+			spare(folding, routine->cut_image);
+	}
 	for (size_t i = 0; i < symbols->call_lines.count; i++)
 		spare(folding, symbols->call_lines.items[i].origin.image);
 

@@ -66,6 +66,7 @@ struct replay_sample {
 	enum counter_event event; /* COUNTER_EVENTS for a sample of time. */
 	uint64_t weight;          /* Events, or nanoseconds. */
 	bool is_wait;             /* The thread was blocked. */
+	bool is_unprobed;         /* It ran in code without probes, or in the kernel. */
 };
 
 /* A note that the replay does not consume itself: tag, size, lock, heap and so on. */

@@ -118,15 +118,17 @@ struct profile_function {
 	const struct symbol_function
 	        *source;             /* What the symbolizer gave; NULL unless it is code. */
 	const struct recipe *recipe; /* NULL unless its values were kept. */
-	uint32_t cycle; /* 0, or the number (from 1) of its cycle of mutual recursion. */
-	bool recursive; /* It calls itself, directly or through its cycle. */
-	bool timed;     /* False when only counted: no percentiles, and times from samples. */
-	bool distorted; /* Its measured time was mostly probe cost. */
+	uint32_t cycle;      /* 0, or the number (from 1) of its cycle of mutual recursion. */
+	bool recursive;      /* It calls itself, directly or through its cycle. */
+	bool timed;          /* False when only counted: no percentiles, and times from samples. */
+	bool is_asked_timed; /* --timed or --args named it. */
+	bool distorted;      /* Its measured time was mostly probe cost. */
 	struct profile_totals totals;
 	uint64_t root_calls;
 	uint64_t untimed_calls; /* The part of totals.calls that --lean only counted. */
 	uint64_t probe_ns;      /* Probe cost that fell in its exclusive time. */
 	struct histogram durations;
+	uint32_t cuts; /* enum cut_cause: why some of `durations` end at a tail call. */
 	/* The inclusive time that `durations` lack because it follows tail calls; 0 if little. */
 	uint64_t tail_ns;
 	/* With samples: the part of its exclusive time on the CPU that lies in its own machine

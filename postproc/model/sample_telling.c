@@ -26,8 +26,11 @@ static void tell(struct stack *stack, struct replay_sample told, const uint32_t 
 void tell_sample(struct stack *stack, const struct sample *sample, const uint32_t *routines,
                  size_t count)
 {
-	struct replay_sample told = {
-	        .event = COUNTER_EVENTS, .weight = sample->weight_ns, .is_wait = sample->is_wait};
+	enum place_kind kind = sample_kind(sample);
+	struct replay_sample told = {.event = COUNTER_EVENTS,
+	                             .weight = sample->weight_ns,
+	                             .is_wait = sample->is_wait,
+	                             .is_unprobed = kind == PLACE_UNPROBED || kind == PLACE_KERNEL};
 	tell(stack, told, routines, count);
 }
 

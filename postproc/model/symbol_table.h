@@ -24,6 +24,7 @@ struct origin {
 struct routine {
 	struct profile_function function; /* Without figures. */
 	struct origin origin;
+	uint32_t cut_image;    /* The first whose catalog has one of its cuts. */
 	bool shown;            /* In some process. */
 	bool hidden_by_option; /* By --hide. */
 	uint32_t untimed_in;   /* How many processes only count it by now. */
@@ -123,7 +124,8 @@ static inline struct filter_subject routine_subject(const struct routine *routin
 	                               function->symbol,
 	                               function->file,
 	                               function->source ? function->source->module->name : NULL,
-	                               function->line};
+	                               function->line,
+	                               function->kind == FUNCTION_LIBRARY};
 }
 
 /* The entry of a function or a zone; an unknown one for any other id. */

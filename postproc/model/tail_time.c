@@ -3,11 +3,8 @@
 #include <sys/param.h>
 
 #include "format/settings.h"
-#include "plan/tail_callers.h"
-#include "util/cleanup.h"
-#include "util/memory.h"
 
-/* Less is not worth a word: a tail call of `free` stays below it. */
+/* Less cannot be told from noise. */
 #define LEAST_SHARE 0.1
 #define LEAST_NS_PER_CALL 1000
 
@@ -23,21 +20,6 @@ static uint64_t time_outside_calls(const struct profile_function *function, size
 	double least = MAX(LEAST_SHARE * inclusive, LEAST_NS_PER_CALL * calls) +
 	               (double)unseen_calls * (double)durations->max_ns;
 	return inclusive - inside < least ? 0 : (uint64_t)(inclusive - inside);
-}
-
-/* Without a plan, as after `pack`, a tail call remains the likely cause. */
-static void keep_tail_callers(struct profile *profile, uint32_t module)
-{
-	struct id_map callers = {0};
-	if (!tail_callers_in_profile(profile->path, profile->modules[module].key, &callers))
-		return;
-	for (size_t i = 0; i < profile->function_count; i++) {
-		struct profile_function *function = &profile->functions[i];
-		if (function->module == module &&
-		    id_map_find(&callers, function->address) == ID_NONE)
-			function->tail_ns = 0;
-	}
-	id_map_clear(&callers);
 }
 
 /* Samples took the time from its callers, so their own time has a margin too. */
@@ -79,17 +61,11 @@ void tail_time_find(struct profile *profile, bool is_clipped)
 		return;
 	size_t unseen_calls =
 	        is_clipped || profile->settings & SETTING_ATTACHED ? profile->thread_count : 0;
-	CLEANUP(free_cleanup) bool *suspects = xcalloc(profile->module_count, sizeof(*suspects));
 	for (size_t i = 0; i < profile->function_count; i++) {
 		struct profile_function *function = &profile->functions[i];
-		if (function->module >= profile->module_count)
-			continue;
-		function->tail_ns = time_outside_calls(function, unseen_calls);
-		suspects[function->module] |= function->tail_ns != 0;
+		if (function->cuts)
+			function->tail_ns = time_outside_calls(function, unseen_calls);
 	}
-	for (uint32_t i = 0; i < profile->module_count; i++)
-		if (suspects[i])
-			keep_tail_callers(profile, i);
 	if (!profile_has_samples(profile))
 		return;
 	mark_sampled(profile);

@@ -1,5 +1,5 @@
-/* A patched function's exit probe fires before its tail call. Its inclusive time has what follows,
- * by stand-in frames and samples, but the durations of its calls do not. */
+/* A patched function's call is cut at a tail call whose end no probe sees. Its inclusive time has
+ * what follows, by stand-in frames and samples, but the durations of its calls do not. */
 #pragma once
 #include "model/profile.h"
 

@@ -74,6 +74,11 @@ const char *value_word_at(const struct value *value, size_t index);
 /* Whether every value of its type is shown as an integer, or as one of those words. */
 bool value_type_is_integral(const struct value *value);
 
+static inline bool value_type_is_text(const struct value *value)
+{
+	return value->field->kind == FIELD_TEXT || value->field->kind == FIELD_CHARS;
+}
+
 long double value_number(const struct value *value);
 
 /* As C would write it: `3`, `"a\"b"...`, `{x=1, y=2}`, and `?` when it is unknown. Control

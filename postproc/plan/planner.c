@@ -162,6 +162,7 @@ static void finish(struct plan_header header, struct plan_draft *draft, struct m
 {
 	SORT(draft->parts);
 	SORT(draft->detours);
+	SORT(draft->tail_calls);
 	SORT(draft->recipes);
 	append(out, &header, sizeof(header));
 	header.part_count = MOVE_OUT(out, draft->parts);
@@ -169,6 +170,7 @@ static void finish(struct plan_header header, struct plan_draft *draft, struct m
 	header.spot_count = MOVE_OUT(out, draft->spots);
 	header.fixup_count = MOVE_OUT(out, draft->fixups);
 	header.shortfall_count = MOVE_OUT(out, draft->shortfalls);
+	header.tail_call_count = MOVE_OUT(out, draft->tail_calls);
 	header.recipe_count = MOVE_OUT(out, draft->recipes);
 	header.recipe_words = MOVE_OUT(out, draft->recipe_words);
 	header.code_bytes = MOVE_OUT(out, draft->code);

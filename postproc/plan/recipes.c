@@ -307,13 +307,14 @@ static void write_recipe(struct plan_draft *plan, const struct module_code *code
 	free(draft.names.items);
 }
 
-static bool is_named(struct recipe_writer *writer, const char *symbol)
+static bool is_named(struct recipe_writer *writer, const char *symbol, bool is_import)
 {
 	CLEANUP(spelling_free) struct spelling spelling = demangle(symbol);
 	return filter_names(writer->rules, RULE_ARGS,
 	                    &(struct filter_subject){.name = spelling.name,
 	                                             .signature = spelling.signature,
-	                                             .symbol = spelling.symbol});
+	                                             .symbol = spelling.symbol,
+	                                             .is_import = is_import});
 }
 
 /* It has no parameters of its own, and leads to the method, which has. */
@@ -329,7 +330,7 @@ bool recipes_add_function(struct recipe_writer *writer, const struct module_code
 	        writer->rules ? binary_symbol_at(&writer->binary->code, code->base + function)
 	                      : NULL;
 	if (!symbol || symbol->elf.address != code->base + function || is_thunk(symbol->elf.name) ||
-	    !is_named(writer, symbol->elf.name))
+	    !is_named(writer, symbol->elf.name, false))
 		return false;
 	struct signature signature = {0};
 	bool is_described =
@@ -347,7 +348,7 @@ void recipes_add_imports(struct recipe_writer *writer, const struct module_code 
 		struct id_slot import = code->imports.slots[i];
 		const char *name =
 		        import.id == ID_NONE ? "" : elf_symbol_at(&symbols, import.id).name;
-		if (!*name || !is_named(writer, name))
+		if (!*name || !is_named(writer, name, true))
 			continue;
 		struct signature signature = {0};
 		bool is_known = signature_from_libc(&writer->types, name, &signature);

@@ -199,8 +199,6 @@ static void put_tail_call(struct writer *writer, const struct instruction *jump)
 	if (jump->kind == BRANCH)
 		PUT(writer, OPCODE_SHORT_BRANCH | (condition_of(writer, jump) ^ 1), 0);
 	uint32_t start = here(writer);
-	if (writer->windows->has_exits)
-		put_probe(writer, PLAN_EXIT);
 	uint32_t slot = import_slot(writer->code, jump);
 	if (slot) {
 		PUT(writer, OPCODE_INDIRECT, INDIRECT_PUSH | OPERAND_RELATIVE);
@@ -210,10 +208,15 @@ static void put_tail_call(struct writer *writer, const struct instruction *jump)
 	}
 	put_spot(writer, jump->address, sizeof(uint64_t));
 	put_probe(writer, PLAN_MARK);
+	if (writer->windows->has_exits || !slot)
+		put_spot(writer, jump->address, 0);
+	if (writer->windows->has_exits)
+		put_probe(writer, PLAN_EXIT);
 	if (slot)
 		put_library_entry(writer, slot, ENTRY_IS_LIBRARY, true);
-	else
-		put_spot(writer, jump->address, 0);
+	else if (writer->windows->has_exits && jump->kind != INDIRECT_JUMP)
+		*ARRAY_PUSH(writer->draft->tail_calls) =
+		        (struct plan_tail_call){jump->target, writer->windows->start};
 	put_jump(writer, jump);
 	if (jump->kind == BRANCH)
 		writer->draft->code.items[start - 1] = here(writer) - start;

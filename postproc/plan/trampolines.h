@@ -9,6 +9,7 @@ struct plan_draft {
 	ARRAY(struct plan_spot) spots;
 	ARRAY(struct plan_fixup) fixups;
 	ARRAY(struct plan_shortfall) shortfalls;
+	ARRAY(struct plan_tail_call) tail_calls;
 	ARRAY(struct plan_recipe) recipes;
 	ARRAY(uint64_t) recipe_words;
 	ARRAY(uint8_t) code;

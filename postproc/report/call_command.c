@@ -82,12 +82,16 @@ static void put_thread(struct command_text *text, const struct profile *profile,
 char *call_command(const struct view *view, struct profile_patterns hidden,
                    const struct slow_call *slow, enum call_view target, size_t width)
 {
+	static const char *const commands[] = {[CALL_IN_TREE] = "tree",
+	                                       [CALL_IN_REPORT] = "report",
+	                                       [CALL_IN_TIMELINE] = "export -o call.pftrace"};
 	const struct profile *profile = view->profile;
 	struct text_builder builder;
 	struct command_text text = {.out = text_builder_open(&builder), .width = width};
-	text.column = fprintf(text.out, "%sinstprof %s", width ? INDENT : "",
-	                      target == CALL_IN_TREE ? "tree" : "export -o call.pftrace");
-	put_option(&text, "-f", view->labels.of[slow->call.function]);
+	text.column = fprintf(text.out, "%sinstprof %s", width ? INDENT : "", commands[target]);
+	/* A report's -f would leave out what the callees' libraries did. */
+	if (target != CALL_IN_REPORT)
+		put_option(&text, "-f", view->labels.of[slow->call.function]);
 	put_thread(&text, profile, slow);
 	/* Instants are wall-clock, so the corrected duration would stop short. A window leaves out
 	 * its own end. */
@@ -97,9 +101,9 @@ char *call_command(const struct view *view, struct profile_patterns hidden,
 		put_option(&text, "--hide", hidden.items[i]);
 	if (profile->raw)
 		put_option(&text, "--raw", NULL);
-	if (view->cpu_time && target == CALL_IN_TREE)
+	if (view->cpu_time && target != CALL_IN_TIMELINE)
 		put_option(&text, "--time", "cpu");
-	if (view_sort_counter(view) && target == CALL_IN_TREE)
+	if (view_sort_counter(view) && target != CALL_IN_TIMELINE)
 		put_option(&text, "--sort", view_sort_counter(view)->name);
 	CLEANUP(free_cleanup)
 	char *path = xasprintf("%s%s", *profile->path == '-' ? "./" : "", profile->path);

@@ -5,6 +5,7 @@
 
 enum call_view {
 	CALL_IN_TREE,
+	CALL_IN_REPORT,
 	CALL_IN_TIMELINE,
 };
 

@@ -1,5 +1,6 @@
 #include "report/excess.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "report/counters.h"
@@ -16,6 +17,7 @@ enum {
 	FIGURE_WIDTH = 10,
 	/* A share that rests on fewer samples may well be off by a third. */
 	FEW_SAMPLES = 30,
+	LEAST_UNPROBED_SAMPLES = 3,
 };
 
 static const struct {
@@ -71,6 +73,28 @@ static const char *whole_name(const struct view *view, const struct excess *exce
 	return view_sort_counter(view) ? "its count" : "its time";
 }
 
+static bool is_mostly_unprobed(const struct excess_owner *owner)
+{
+	return owner->unprobed_samples >= LEAST_UNPROBED_SAMPLES &&
+	       owner->unprobed_samples > owner->samples / 2;
+}
+
+static const char *unprobed_remark(const struct excess_owner *owner)
+{
+	return is_mostly_unprobed(owner) ? ", mostly in libraries or the kernel" : "";
+}
+
+bool excess_has_unprobed_owner(const struct excess *excess)
+{
+	for (size_t i = 0; i < MIN(excess->owners.count, OWNERS_SHOWN); i++) {
+		const struct excess_owner *owner = &excess->owners.items[i];
+		if (is_mostly_unprobed(owner) &&
+		    worth_showing(excess, use_amounts_sum(&owner->excess)))
+			return true;
+	}
+	return false;
+}
+
 void put_excess_answer(FILE *out, const struct view *view, const struct excess *excess)
 {
 	if (!excess->owners.count)
@@ -81,9 +105,10 @@ void put_excess_answer(FILE *out, const struct view *view, const struct excess *
 		chief = owner->excess.of[use] > owner->excess.of[chief] ? use : chief;
 	int64_t total = use_amounts_sum(&excess->total);
 	int64_t owned = use_amounts_sum(&owner->excess);
-	fprintf(out, " Of %s, %s is in %s", whole_name(view, excess),
+	fprintf(out, " Of %s, %s is in %s%s", whole_name(view, excess),
 	        format_share(owned, total).text,
-	        owner->route ? view->labels.of[owner->function] : "its own code");
+	        owner->route ? view->labels.of[owner->function] : "its own code",
+	        unprobed_remark(owner));
 	if (!view_sort_counter(view))
 		fprintf(out, ", %s%s",
 		        owner->excess.of[chief] < owned - owned / 10 ? "mainly " : "",
@@ -186,8 +211,12 @@ void print_excess(const struct view *view, const struct excess *excess)
 			             "%s", format_count(owner->samples).text);
 		else
 			table_skip(table, columns.samples);
-		CLEANUP(free_cleanup) char *route = route_text(view, excess, owner->route, room);
-		table_text(table, owner->route ? route : "(its own code)");
+		const char *remark = unprobed_remark(owner);
+		CLEANUP(free_cleanup)
+		char *route =
+		        route_text(view, excess, owner->route, room - MIN(room, strlen(remark)));
+		table_styled(table, STYLE_PLAIN, "%s%s", owner->route ? route : "(its own code)",
+		             remark);
 		for (enum use use = 0; use < USES; use++)
 			rest.of[use] -= owner->excess.of[use];
 	}
@@ -254,8 +283,10 @@ void json_excess(struct json *json, const char *key, const struct profile *profi
 		json_uses(json, gauge, &owner->excess);
 		json_amount(json, "exclusive", gauge, owner->own);
 		json_amount(json, "typical", gauge, owner->typical);
-		if (gauge == GAUGE_TIME)
+		if (gauge == GAUGE_TIME) {
 			json_uint(json, "samples", owner->samples);
+			json_uint(json, "unprobed_samples", owner->unprobed_samples);
+		}
 		json_route(json, "path", profile, excess, owner->route);
 		json_end_object(json);
 	}

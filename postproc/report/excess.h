@@ -8,6 +8,8 @@
 
 /* Sentences that go on from the call's duration, each after a space. */
 void put_excess_answer(FILE *out, const struct view *view, const struct excess *excess);
+/* Whether an owner that is shown spent its time in code without probes. */
+bool excess_has_unprobed_owner(const struct excess *excess);
 void print_excess(const struct view *view, const struct excess *excess);
 void json_excess(struct json *json, const char *key, const struct profile *profile,
                  const struct excess *excess, enum gauge gauge);

@@ -51,6 +51,19 @@ static struct ranking rank_parts(const struct slow_calls *search, const struct s
 	return ranking;
 }
 
+/* Such calls have no durations, so their time lies in the caller's own part. */
+static bool may_call_counted(const struct profile *profile, uint32_t id)
+{
+	const struct profile_function *function = &profile->functions[id];
+	for (uint32_t i = 0; i < function->callee_count; i++) {
+		const struct profile_function *callee =
+		        &profile->functions[profile->edges[function->first_callee + i].callee];
+		if (callee->untimed_calls || !callee->timed)
+			return true;
+	}
+	return false;
+}
+
 static void print_parts(const struct view *view, const struct slow_calls *search,
                         const struct slow_call *slow)
 {
@@ -63,6 +76,9 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 	TABLE_COLUMNS(table, ALIGN_RIGHT, "    this call", "typical", "calls", "typical");
 	CLEANUP(free_cleanup) char *title = xasprintf("%s in", counter ? counter->name : "spent");
 	table_column(table, title, ALIGN_LEFT);
+	const char *own_part = may_call_counted(view->profile, slow->call.function)
+	                               ? "(its own code, and counted calls)"
+	                               : "(its own code)";
 	for (size_t i = 0; i < MIN(ranking.count, PARTS_SHOWN); i++) {
 		const struct call_part *part = &slow->parts.items[ranking.items[i].id];
 		struct call_part typical =
@@ -74,7 +90,7 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 		                          : "-");
 		table_text(table, own ? "" : format_count(part->calls).text);
 		table_text(table, own ? "" : format_count(typical.calls).text);
-		table_text(table, own ? "(its own code)" : view->labels.of[part->function]);
+		table_text(table, own ? own_part : view->labels.of[part->function]);
 	}
 	if (ranking.count > PARTS_SHOWN) {
 		table_skip(table, 4);
@@ -106,7 +122,7 @@ static void print_command(const struct view *view, struct profile_patterns hidde
 }
 
 static void print_call(const struct view *view, struct slow_calls *search,
-                       const struct slow_call *slow, size_t number)
+                       struct profile_patterns hidden, const struct slow_call *slow, size_t number)
 {
 	const struct replay_call *call = &slow->call;
 	const struct profile_thread *thread = &view->profile->threads[call->thread];
@@ -140,6 +156,11 @@ static void print_call(const struct view *view, struct slow_calls *search,
 	CLEANUP(excess_cleanup) struct excess excess = {0};
 	if (slow_calls_explain(search, view->profile, slow, ranking_gauge(view), &excess))
 		print_excess(view, &excess);
+	print_command(view, hidden, slow, CALL_IN_TREE);
+	if (excess_has_unprobed_owner(&excess)) {
+		fputs("    The libraries' and the kernel's functions, by name:\n", out);
+		print_command(view, hidden, slow, CALL_IN_REPORT);
+	}
 }
 
 static void print_answer(const struct view *view, struct slow_calls *search,
@@ -180,10 +201,8 @@ void print_slow_calls(struct view *view, struct slow_calls *search, struct profi
 	styled_line(view->out, STYLE_BOLD, "The %s %zu of %s call%s%s%s",
 	            counter ? "top" : "slowest", count, format_count(seen).text, plural(seen),
 	            *order ? ", by " : "", order);
-	for (size_t i = 0; i < count; i++) {
-		print_call(view, search, &calls[i], i + 1);
-		print_command(view, hidden, &calls[i], CALL_IN_TREE);
-	}
+	for (size_t i = 0; i < count; i++)
+		print_call(view, search, hidden, &calls[i], i + 1);
 	if (count) {
 		fprintf(view->out, "\nThe %s call as a timeline, for ui.perfetto.dev:\n",
 		        counter ? "top" : "slowest");

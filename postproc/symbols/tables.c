@@ -55,7 +55,8 @@ const struct function_entry *tables_find_function(const struct symbolizer *symbo
 static struct filter_subject subject_of(const struct symbol_function *function)
 {
 	return (struct filter_subject){
-	        function->name, function->signature, function->symbol, function->file, NULL, 0};
+	        function->name, function->signature, function->symbol, function->file, NULL, 0,
+	        false};
 }
 
 static char *copy_optional(const char *text)

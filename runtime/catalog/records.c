@@ -282,6 +282,12 @@ bool catalog_add_timing(uint32_t function, bool timed)
 	return add_record(RECORD_TIMING, &record, sizeof(record), NULL, NULL);
 }
 
+void catalog_add_cut(uint32_t function, enum cut_cause cause)
+{
+	struct cut_record record = {function, cause};
+	add_record(RECORD_CUT, &record, sizeof(record), NULL, NULL);
+}
+
 void catalog_add_own_code(struct own_code_record code)
 {
 	add_record(RECORD_OWN_CODE, &code, sizeof(code), NULL, NULL);

@@ -19,5 +19,6 @@ uint32_t catalog_add_library_function(struct import import, const struct module 
                                       const void *slot);
 bool catalog_add_recipe(uint32_t function, const struct recipe *recipe);
 bool catalog_add_timing(uint32_t function, bool timed);
+void catalog_add_cut(uint32_t function, enum cut_cause cause);
 void catalog_add_own_code(struct own_code_record code);
 void catalog_add_trampolines(const struct trampolines *trampolines);

@@ -71,6 +71,43 @@ static const struct recipe *find_recipe(const struct module *module, const void 
 	               : NULL;
 }
 
+static bool must_stay_timed(struct judgement judgement, const struct recipe *recipe)
+{
+	return judgement.may_be_root || judgement.may_be_timed || recipe;
+}
+
+/* Whether tail calls lead to the function from one that must stay timed, whose calls then end with
+ * its own. That one may first run when this has long been counted. */
+static bool ends_timed_calls(const struct module *module, const void *function)
+{
+	enum {
+		MAX_FOLLOWED = 64
+	};
+	if (!module || !module_is_patched(module) || !*run.launch.rules)
+		return false;
+	const struct plan *plan = &module->trampolines->plan;
+	uint32_t found[MAX_FOLLOWED] = {(uintptr_t)function - module->trampolines->base}, count = 1;
+	for (uint32_t next = 0; next < count; next++) {
+		uint32_t jump_count;
+		const struct plan_tail_call *jumps =
+		        plan_tail_calls_to(plan, found[next], &jump_count);
+		for (uint32_t i = 0; i < jump_count; i++) {
+			uint32_t caller = jumps[i].caller, at = 0;
+			while (at < count && found[at] != caller)
+				at++;
+			if (at < count)
+				continue;
+			if (must_stay_timed(
+			            judge_function(&module->judge, plan->header->base + caller),
+			            plan_recipe_of(plan, caller)))
+				return true;
+			if (count < MAX_FOLLOWED)
+				found[count++] = caller;
+		}
+	}
+	return false;
+}
+
 static struct function *function_add(const void *address, const struct module *module, uint32_t id,
                                      struct judgement judgement)
 {
@@ -83,7 +120,8 @@ static struct function *function_add(const void *address, const struct module *m
 	        .entry = {.address = address, .key = TABLE_KEY(KEY_FUNCTION)},
 	        .id = id,
 	        .may_be_root = judgement.may_be_root,
-	        .stays_timed = judgement.may_be_root || judgement.may_be_timed || recipe,
+	        .stays_timed =
+	                must_stay_timed(judgement, recipe) || ends_timed_calls(module, address),
 	        .recipe = recipe && catalog_add_recipe(id, recipe) ? recipe : NULL,
 	        .stand_in = {.id = id,
 	                     .kind = SITE_STAND_IN,
@@ -92,6 +130,9 @@ static struct function *function_add(const void *address, const struct module *m
 	};
 	function->tail_stand_in = function->stand_in;
 	function->tail_stand_in.action = ACTION_COUNT;
+	function->waiting = function->tail_stand_in;
+	function->waiting.kind = SITE_WAITING;
+	function->waiting.keeps_values = function->recipe;
 	function_set_action(function, judgement.excluded ? ACTION_SKIP
 	                              : id               ? ACTION_TIME
 	                                                 : ACTION_LOSE);

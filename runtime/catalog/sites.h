@@ -15,6 +15,7 @@ enum site_kind {
 	SITE_DETOUR,   /* The same in a trampoline, to which a patched function's entry leads. */
 	SITE_ZONE,     /* Of instprof.h. */
 	SITE_STAND_IN, /* For the frame of a function whose probe opened none. */
+	SITE_WAITING,  /* For the frame of a timed call whose tail callee runs. */
 };
 
 enum site_action {
@@ -70,12 +71,14 @@ struct function {
 	/* Its address is then a slot in the GOT of a module that calls it, and each call is a site.
 	 */
 	bool is_library;
+	uint8_t cuts;                /* The cut_causes that the catalog has of it. */
 	const struct recipe *recipe; /* NULL unless its values are kept. */
 	struct watch *watch;         /* count/'s. */
 	struct site *sites;
 	struct site stand_in;
 	/* For a call of it that has ended in a tail call, and so has no exit to come. */
 	struct site tail_stand_in;
+	struct site waiting; /* For one whose tail callee's exit will close it. */
 };
 
 /* A call site or a variable that notes refer to. */

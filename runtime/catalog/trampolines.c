@@ -40,6 +40,14 @@ const void *trampolines_entry_probe(const struct trampolines *trampolines, const
 	return entry ? trampolines->code + entry->target + DETOUR_BYTES : NULL;
 }
 
+const void *patched_entry_probe(const void *function)
+{
+	const void *probe = NULL;
+	for (const struct trampolines *each = newest; each && !probe; each = each->next)
+		probe = trampolines_entry_probe(each, function);
+	return probe;
+}
+
 void trampolines_add(struct trampolines *trampolines)
 {
 	trampolines->next = newest;

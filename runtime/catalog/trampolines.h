@@ -42,6 +42,8 @@ const void *patched_function_at(const struct trampolines *trampolines, const voi
 
 /* Where the entry probe of a function returns to; NULL if it has none. */
 const void *trampolines_entry_probe(const struct trampolines *trampolines, const void *function);
+/* The same in whichever module. */
+const void *patched_entry_probe(const void *function);
 
 /* Of the trampoline whose entry probe returns to `probe`. */
 static inline const struct plan_entry *trampoline_entry(const void *probe)

@@ -193,3 +193,32 @@ bool glob_names_library(struct glob pattern, const char *path)
 			return false;
 	return true;
 }
+
+static void drop_ending(char *name, const char *ending)
+{
+	size_t length = strlen(name), size = strlen(ending);
+	if (length > size && strcmp(name + length - size, ending) == 0)
+		name[length - size] = '\0';
+}
+
+bool glob_names_import(struct glob pattern, const char *symbol)
+{
+	static const char standard[] = "__isoc99_";
+	char copy[32] = "", *name = copy;
+	size_t length = strlen(symbol);
+	if (glob_matches(pattern, symbol))
+		return true;
+	if (length >= sizeof(copy))
+		return false;
+	memcpy(copy, symbol, length + 1);
+	if (strncmp(name, standard, strlen("__isoc")) == 0) {
+		name += strlen(standard);
+	} else if (strncmp(name, "__", 2) == 0) {
+		drop_ending(name, "_chk");
+		drop_ending(name, "_2");
+		if (strlen(name) < length)
+			name += strlen("__");
+	}
+	drop_ending(name, "64");
+	return glob_matches(pattern, name);
+}

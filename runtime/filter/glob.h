@@ -31,3 +31,6 @@ bool glob_covers_path(struct glob pattern, const char *path);
 /* By path if the pattern has a slash, else by file name: `libz` and `libz.so` name libz.so.1 too.
  */
 bool glob_names_library(struct glob pattern, const char *path);
+/* By its symbol, or as the source calls it: libc's headers turn `open` into `open64` or
+ * `__open64_2`, `read` into `__read_chk`, and `strtol` into `__isoc23_strtol`. */
+bool glob_names_import(struct glob pattern, const char *symbol);

@@ -23,8 +23,8 @@ bool rules_name(const char *text, enum rule_kind kind, const char *name)
 	struct rule_reader reader = rules_read(text, strlen(text));
 	for (struct rule rule; rules_next(&reader, &rule);)
 		if (!rule.problem && rule.kind == kind &&
-		    (kind == RULE_PATCH_MODULE ? glob_names_library : glob_matches)(rule.pattern,
-		                                                                    name))
+		    (kind == RULE_PATCH_MODULE ? glob_names_library
+		                               : glob_names_import)(rule.pattern, name))
 			return true;
 	return false;
 }

@@ -46,7 +46,7 @@ struct rule_reader rules_read(const char *text, size_t length);
 /* Yields each rule and each bad line; false at the end. */
 bool rules_next(struct rule_reader *reader, struct rule *rule);
 
-/* Whether a rule of that kind matches a library's path, or a function's one name. */
+/* Whether a rule of that kind matches a library's path, or the symbol of an import. */
 bool rules_name(const char *text, enum rule_kind kind, const char *name);
 
 const char *rule_keyword(enum rule_kind kind);

@@ -67,6 +67,7 @@ bool plan_open(struct plan *plan, const void *bytes, size_t size)
 	plan->spots = take(&next, header->spot_count, sizeof(*plan->spots));
 	plan->fixups = take(&next, header->fixup_count, sizeof(*plan->fixups));
 	plan->shortfalls = take(&next, header->shortfall_count, sizeof(*plan->shortfalls));
+	plan->tail_calls = take(&next, header->tail_call_count, sizeof(*plan->tail_calls));
 	plan->recipes = take(&next, header->recipe_count, sizeof(*plan->recipes));
 	plan->recipe_words = take(&next, header->recipe_words, sizeof(uint64_t));
 	plan->code = (const uint8_t *)next;
@@ -147,4 +148,15 @@ const struct recipe *plan_recipe_of(const struct plan *plan, uint64_t function)
 	return found && found->function == function
 	               ? (const void *)(plan->recipe_words + found->first_word)
 	               : NULL;
+}
+
+const struct plan_tail_call *plan_tail_calls_to(const struct plan *plan, uint64_t function,
+                                                uint32_t *count)
+{
+	const struct plan_tail_call *last = last_up_to(
+	        plan->tail_calls, plan->header->tail_call_count, sizeof(*last), function);
+	*count = 0;
+	while (last && *count <= last - plan->tail_calls && (last - *count)->callee == function)
+		++*count;
+	return *count ? last + 1 - *count : NULL;
 }

@@ -10,8 +10,8 @@
  *               gives that call a new target:
  *               struct plan_entry; call ENTER; jmp the callee
  *   exit        the moved instructions; call EXIT; ret
- *   tail call   the moved instructions; call EXIT, if the function can be timed; push the target;
- *               call MARK, which pops it; jmp to the target
+ *   tail call   the moved instructions; push the target; call MARK, which pops it;
+ *               call EXIT, if the function can be timed; jmp to the target
  *   library     The program's call of another module gets a new target:
  *   call        struct plan_import; struct plan_entry; call ENTER; jmp the callee
  *   its return  Before the instructions that follow that call, or a call soon after it:
@@ -28,7 +28,7 @@
 #include "system/files.h"
 
 /* Changes whenever a plan would come out differently, since stores outlive releases. */
-#define PLAN_MAGIC 0x336e6c2d70736e69ULL /* "insp-ln3" */
+#define PLAN_MAGIC 0x346e6c2d70736e69ULL /* "insp-ln4" */
 
 enum plan_content {
 	PLAN_FUNCTIONS = 1 << 0, /* Ignored, beside another, in a module that has probes. */
@@ -96,6 +96,11 @@ struct plan_shortfall {
 	uint32_t function, reason;
 };
 
+/* A direct one, made by a function that can be timed. By callee. */
+struct plan_tail_call {
+	uint32_t callee, caller;
+};
+
 /* The arrays follow in this order, each at a multiple of 8 bytes, and then the trampolines. A
  * module that is refused has none of anything. */
 struct plan_header {
@@ -103,6 +108,7 @@ struct plan_header {
 	uint64_t checksum; /* checksum_of(all that follows the header, seed 0) */
 	uint64_t base;
 	uint32_t part_count, detour_count, spot_count, fixup_count, shortfall_count;
+	uint32_t tail_call_count, reserved;
 	uint32_t code_bytes;
 	uint32_t recipe_count, recipe_words;
 	uint32_t refusal;
@@ -194,6 +200,7 @@ struct plan {
 	const struct plan_spot *spots;
 	const struct plan_fixup *fixups;
 	const struct plan_shortfall *shortfalls;
+	const struct plan_tail_call *tail_calls;
 	const struct plan_recipe *recipes;
 	const uint64_t *recipe_words;
 	const uint8_t *code;
@@ -213,3 +220,5 @@ const struct plan_detour *plan_entry_detour(const struct plan *plan, uint64_t fu
 /* The one in the place of the call that returns to the address. */
 const struct plan_detour *plan_call_before(const struct plan *plan, uint64_t return_address);
 const struct recipe *plan_recipe_of(const struct plan *plan, uint64_t function);
+const struct plan_tail_call *plan_tail_calls_to(const struct plan *plan, uint64_t function,
+                                                uint32_t *count);

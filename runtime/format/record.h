@@ -37,6 +37,7 @@ enum record_type {
 	RECORD_LAUNCH = 8, /* The first of a launch file. */
 	RECORD_IMAGE = 9,  /* In a launch file: an image's id and a null byte. */
 	RECORD_OWN_CODE = 10,
+	RECORD_CUT = 11,
 	/* Written by a collector; see postproc/trace/samples.h. */
 	RECORD_SAMPLES = 16,
 	RECORD_PLACE = 17,
@@ -117,6 +118,17 @@ struct zone_record {
 struct timing_record {
 	uint32_t function;
 	uint32_t timed;
+};
+
+enum cut_cause {
+	CUT_BY_LEAN = 1 << 0, /* The callee was counted, which --timed would have prevented. */
+	CUT_BY_CODE = 1 << 1, /* Any other. */
+};
+
+/* A call of the function has been closed at a tail call, since no probe would see its end. */
+struct cut_record {
+	uint32_t function;
+	uint32_t cause;
 };
 
 /* Machine code that is the runtime's, so that a collector can tell whose its samples are. A forked

@@ -160,7 +160,7 @@ static enum site_kind kind_in_use(uint32_t depth)
 {
 	for (; depth; depth--) {
 		enum site_kind kind = self.frames[depth].site->kind;
-		if (kind != SITE_ZONE && kind != SITE_STAND_IN)
+		if (kind != SITE_ZONE && kind != SITE_STAND_IN && kind != SITE_WAITING)
 			return kind == SITE_HOOK ? SITE_HOOK : SITE_STUB;
 	}
 	return site_census.has_stubs ? SITE_STUB : SITE_HOOK;

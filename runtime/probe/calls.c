@@ -8,6 +8,7 @@
 #include "probe/early.h"
 #include "probe/naming.h"
 #include "probe/switches.h"
+#include "probe/tail_calls.h"
 #include "probe/values.h"
 #include "sample/timer.h"
 #include "thread/events.h"
@@ -104,11 +105,19 @@ static void enter(struct site *site, const struct frame *frame, const void *orig
 	struct function *tail_caller =
 	        origin != frame->return_address ? tail_caller_at(origin) : NULL;
 	struct event event = {.code = site->id, .depth_change = 1, .frames = frame};
-	stand_ins_close();
+	uint32_t first_depth = cursor_depth(cursor_now());
+	if (unlikely(frame_is_loose(&self.frames[first_depth])) &&
+	    !(tail_caller && tail_call_is_awaited(first_depth, frame)))
+		tail_call_abandon();
 	for (bool has_acted = false;;) {
+		/* An earlier try may have opened the tail caller's stand-in. */
+		if (tail_caller)
+			tail_call_part();
 		uint64_t cursor = cursor_now();
-		uint32_t depth = depth_at_entry(cursor_depth(cursor), site, frame->stack,
-		                                frame->return_address);
+		uint32_t depth = cursor_depth(cursor);
+		bool is_awaited = tail_caller && tail_call_is_awaited(depth, frame);
+		if (!is_awaited)
+			depth = depth_at_entry(depth, site, frame->stack, frame->return_address);
 		if (depth != cursor_depth(cursor)) {
 			event_unwind(cursor, depth);
 			continue;
@@ -128,7 +137,8 @@ static void enter(struct site *site, const struct frame *frame, const void *orig
 		if (run.flags & SETTING_CALL_SITES && self.whereabouts == IN_PROGRAM)
 			event.call_site =
 			        address_id_get(site->inlined ? site->entry.address : origin);
-		enum caller_proof proof = find_callers(&cursor, frame, tail_caller);
+		enum caller_proof proof = is_awaited ? tail_call_join(&cursor, frame, tail_caller)
+		                                     : find_callers(&cursor, frame, tail_caller);
 		event.unproved = proof == CALLER_UNPROVED;
 		if (proof == CALLER_UNSETTLED ||
 		    !(unlikely(site->keeps_values) ? values_enter(cursor, &event)
@@ -221,6 +231,58 @@ static bool is_usually_skipped(void *function, uint32_t depth)
 	return known && known->ever_frameless;
 }
 
+/* Fails like event_commit(). */
+static bool close_innermost(uint64_t cursor, const void *probe, uintptr_t probe_stack)
+{
+	uint32_t depth = cursor_depth(cursor);
+	const struct site *site = self.frames[depth].site;
+	struct event event = {.code = EVENT_EXIT, .depth_change = -1};
+	if (!(unlikely(site->keeps_values) ? values_exit(cursor, &event, probe, probe_stack)
+	                                   : event_commit(cursor, &event)))
+		return false;
+	if (run.flags & SETTING_LEAN && site->kind != SITE_STAND_IN && !self.idle)
+		watch_exit(site->function, depth);
+	return true;
+}
+
+/* The calls that waited for one end with it, and have its result. */
+static void close_waiting(uintptr_t stack, enum departure departure, const void *probe,
+                          uintptr_t probe_stack)
+{
+	for (;;) {
+		uint64_t cursor = cursor_now();
+		const struct frame *top = &self.frames[cursor_depth(cursor)];
+		if (!frame_is_waiting(top) || top->stack != stack)
+			return;
+		struct function *function = top->site->function;
+		if (close_innermost(cursor, probe, probe_stack) && departure != DEPARTS_TO_CALLER)
+			tail_call_cut(function, departure);
+	}
+}
+
+/* The innermost call has come to its exit probe. Fails like event_commit(). */
+static bool leave(uint64_t cursor, const void *probe, uintptr_t probe_stack)
+{
+	const struct frame *frame = &self.frames[cursor_depth(cursor)];
+	struct function *function = frame->site->function;
+	uintptr_t stack = frame->stack;
+	enum departure departure = tail_call_departure(frame, probe);
+	if (departure == DEPARTS_TO_TIMED && tail_call_wait(cursor_depth(cursor)))
+		return true;
+	if (!close_innermost(cursor, probe, probe_stack))
+		return false;
+	if (unlikely(departure != DEPARTS_TO_CALLER))
+		tail_call_cut(function, departure);
+	if (likely(!frame_is_loose(frame - 1)))
+		return true;
+	tail_call_part();
+	if (departure != DEPARTS_TO_TIMED) {
+		close_waiting(stack, departure, probe, probe_stack);
+		stand_ins_close();
+	}
+	return true;
+}
+
 static NEVER_INLINE void exit_when_ready(void *function, void *return_address, uintptr_t stack,
                                          void *probe, uintptr_t probe_stack)
 {
@@ -242,18 +304,10 @@ static NEVER_INLINE void exit_when_ready(void *function, void *return_address, u
 			exit_without_frame(function, return_address, probe, depth);
 			return;
 		}
-		const struct site *site = self.frames[closed].site;
-		struct event event = {.code = EVENT_EXIT, .depth_change = -1};
 		if (closed != depth)
 			close_above(cursor, closed);
-		else if (unlikely(site->keeps_values)
-		                 ? values_exit(cursor, &event, probe, probe_stack)
-		                 : event_commit(cursor, &event)) {
-			if (run.flags & SETTING_LEAN && site->kind != SITE_STAND_IN && !self.idle)
-				watch_exit(site->function, depth);
-			stand_ins_close();
+		else if (leave(cursor, probe, probe_stack))
 			return;
-		}
 	}
 }
 

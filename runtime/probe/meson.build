@@ -1,3 +1,3 @@
 probe_sources = files('calibration.c', 'calls.c', 'early.c', 'fibers.c', 'frame_blocks.c', 'idle_stacks.c', 'switches.c',
                       'hooks.c', 'naming.c',
-  'values.c', 'zones.c')
+  'tail_calls.c', 'values.c', 'zones.c')

@@ -240,6 +240,15 @@ NEVER_INLINE enum caller_proof stand_ins_open(uint64_t *cursor, const struct fra
 	return is_settled ? proof_of(&search) : CALLER_UNSETTLED;
 }
 
+bool stand_in_open_for_jump(uint64_t *cursor, const struct frame *entry,
+                            struct function *tail_caller)
+{
+	struct frame frame;
+	struct search search = {.frames = &frame, .capacity = 1};
+	add_tail_caller(&search, tail_caller, entry->stack);
+	return open_few(cursor, &search);
+}
+
 void stand_ins_open_all(const struct walk *start)
 {
 	if (run.has_roots)

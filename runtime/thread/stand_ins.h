@@ -17,6 +17,10 @@ enum caller_proof {
 enum caller_proof stand_ins_open(uint64_t *cursor, const struct frame *entry,
                                  struct function *tail_caller, uint32_t *steps);
 
+/* The same where only `tail_caller` is missing. False if the frames have changed. */
+bool stand_in_open_for_jump(uint64_t *cursor, const struct frame *entry,
+                            struct function *tail_caller);
+
 /* For a thread that has no frames, and stands where the walk starts. */
 void stand_ins_open_all(const struct walk *start);
 

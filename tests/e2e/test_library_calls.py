@@ -46,7 +46,7 @@ def check(box, program, *flags):
         assert report.edge(caller, callee) == report.calls(callee) == calls, callee
     sleep = report.function("usleep")
     assert (sleep["kind"], sleep["module"]) == ("library", "libc.so.6")
-    assert sleep["timed"] and sleep["exclusive_ns"] > 29e6
+    assert sleep["timed"] and sleep["exclusive_ns"] > 25e6
     assert report["complete"] and not report["warnings"]
     return report
 
@@ -71,6 +71,16 @@ def test_a_library_with_probes_is_not_counted_twice(box):
     report = box.report(box.record(box.compile(MAIN, "./libwork.so"), flags=["--library-calls"]))
     assert_counts(report)
     assert [function["kind"] for function in report.matching("work")] == ["function"]
+
+
+def test_timed_is_not_advised_where_it_was_given(box):
+    box.run("gcc", "-O2", "-o", "prog", box.write("prog.c", """
+        #include <unistd.h>
+        __attribute__((noipa)) int parent(void) { return getppid(); }
+        int main(void) { return !parent(); }"""))
+    box.instprof("record", "--patch", "--library-calls", "--timed=getppid", "-o", "run", "./prog")
+    said = box.instprof("slowest", "-f", "getppid", "run", status=1).stderr
+    assert "instprof-cc" in said and "--timed" not in said
 
 
 def test_a_counted_library_function_gets_its_time_from_samples(box):

@@ -140,6 +140,21 @@ def test_samples_find_an_owner_that_was_only_counted(box, launcher):
     assert owner["work_ns"] > call["excess"]["excess_ns"] / 2
 
 
+def test_an_owner_that_is_slow_in_a_library_comes_with_a_command_that_names_it(box):
+    program = box.compile("""
+        #include <string.h>
+        #include <time.h>
+        char text[1 << 20];
+        void fill(int ms) {
+            for (clock_t end = clock() + ms * 1000; clock() < end;) memset(text, ms, sizeof(text));
+        }
+        int main(void) { fill(0), fill(0), fill(200); }""")
+    profile = box.record(program, flags=["--lean"])
+    text = box.instprof("slowest", "-f", "fill", "--limit", 1, profile).stdout
+    assert "(its own code), mostly in libraries or the kernel" in text
+    assert "libc.so" in box.run("sh", "-c", re.search("instprof report .*", text)[0]).stdout
+
+
 def test_deep_recursion_takes_linear_time(box):
     profile = box.direct(box.compile("""
         #include <time.h>

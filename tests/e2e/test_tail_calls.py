@@ -1,5 +1,5 @@
-"""Under `--patch` a call is timed only up to its tail call. Totals have the rest, and views of
-single calls say that they lack it."""
+"""Under `--patch` a call lasts until its tail callee returns. Where no probe sees that, totals have
+the rest, and views of single calls say that they lack it."""
 
 import platform
 
@@ -13,15 +13,19 @@ SOURCE = r"""
 #define OPAQUE __attribute__((noipa))
 static volatile int sink;
 OPAQUE void nap(int us) { sink++; usleep(us); }
-OPAQUE void whole(int us) { sink++; usleep(us); sink++; sink++; }
-OPAQUE void relay(int us) { sink++; whole(us); }
+OPAQUE int whole(int us) { sink++; if (us) usleep(us); sink++; return us + 1; }
+OPAQUE int pass(int us) { sink++; return whole(us); }
+OPAQUE int relay(int us) { sink++; return pass(us); }
+OPAQUE int hop(int us) { sink++; return whole(us); }
 OPAQUE void release(void *block) { sink++; free(block); }
 int main(void) {
+    for (int i = 0; i < 100000; i++)
+        pass(0);
     for (int i = 0; i < 4; i++)
-        nap(50000), relay(10000), release(malloc(8));
+        nap(50000), relay(10000), release(malloc(8)), hop(0);
 }
 """
-NAPS_NS, RELAYS_NS = 200e6, 40e6
+NAPS_NS, RELAY_NS = 200e6, 10e6
 
 
 @pytest.fixture(scope="module")
@@ -29,22 +33,28 @@ def profile(module_box, refuse_perf):
     """Without perf, since a program that sleeps gets hardly a sample from the timer."""
     box = module_box
     box.run("gcc", "-O2", "-g", box.write("prog.c", SOURCE), "-o", "prog")
-    box.run(refuse_perf, "instprof", "record", "--patch", "--args=nap", "-o", "profile", "./prog")
+    box.run(refuse_perf, "instprof", "record", "--patch", "--args=nap", "--args=relay",
+            "-o", "profile", "./prog")
     return box.path / "profile"
+
+
+def test_a_call_has_the_time_and_result_of_tail_callees_that_were_frequent_before(box, profile):
+    calls = box.json("slowest", "-f", "relay", profile)["calls"]
+    assert [call["result"]["value"] for call in calls] == [10001] * 4
+    assert min(call["duration_ns"] for call in calls) > 0.9 * RELAY_NS
 
 
 def test_the_report_has_the_time_and_says_what_percentiles_lack(box, profile):
     report = box.report(profile)
-    nap, relay = report.function("nap"), report.function("relay")
+    nap = report.function("nap")
     assert nap["exclusive_off_cpu_ns"] > 0.8 * NAPS_NS and nap["tail_ns"] > 0.8 * NAPS_NS
     assert nap["inclusive_margin_ns"] is not None
-    assert relay["tail_ns"] > 0.9 * RELAYS_NS and relay["inclusive_margin_ns"] is None
-    assert [report.function(name)["tail_ns"] for name in ("main", "whole", "release")] == [0] * 3
+    assert not any(report.function(name)["tail_ns"] for name in ("main", "relay", "release"))
     assert "tail-calls" not in report.warning_codes()
 
 
 @pytest.mark.parametrize("view", [
-    "slowest -f nap", "slowest -f relay", "slowest -f nap --where us>0", "replay",
+    "slowest -f nap", "slowest -f nap --where us>0", "replay",
     "report --percentiles", "report -f nap --by arg:us", "export --format chrome",
     "export --format csv", "export --format html",
 ])
@@ -57,4 +67,32 @@ def test_the_warning_is_about_the_function_asked_for(box, profile, function):
     warnings = box.json("slowest", "-f", function, profile)["warnings"]
     named = [f" {function} " in each["message"] for each in warnings
              if each["code"] == "tail-calls"]
-    assert named == ([True] if function in ("nap", "relay") else [])
+    assert named == ([True] if function in ("nap", "release") else [])
+
+
+def test_a_call_that_ends_in_a_counted_function_names_the_option(box, profile):
+    box.instprof("record", "--patch", "-o", "counted", profile.with_name("prog"))
+    assert "; record with --timed hop" in box.instprof("slowest", "-f", "hop", "counted").stderr
+
+
+def test_a_long_chain_and_a_throw_keep_their_edges(box):
+    box.run("g++", "-O2", "-g", "-o", "prog", box.write("prog.cpp", """
+        #define OPAQUE extern "C" __attribute__((noipa))
+        static volatile int sink;
+        OPAQUE int odd(int n);
+        OPAQUE int last(int n) { if (sink++ % 2) throw n; return 7; }
+        OPAQUE int even(int n) { sink += 2; return n ? odd(n - 1) : last(n); }
+        OPAQUE int odd(int n) { sink += 2; return even(n - 1); }
+        OPAQUE int first(int n) { sink += 2; return even(n); }
+        int main() {
+            for (int n : (int[]){2, 2, 100000, 100000})
+                try { first(n); } catch (int) {}
+        }"""))
+    box.instprof("record", "--patch", "--args=first", "-o", "profile", "./prog")
+    report = box.report("profile")
+    for caller, callee, count in [("main", "first", 4), ("first", "even", 4), ("even", "last", 4),
+                                  ("even", "odd", 100002), ("odd", "even", 100002)]:
+        assert report.edge(caller, callee) == count, (caller, callee)
+    calls = box.json("slowest", "-f", "first", "profile")["calls"]
+    assert [call["result"]["value"] for call in sorted(calls, key=lambda call: call["start_ns"])
+            ] == [7, None, 7, None]

@@ -42,6 +42,10 @@ def test_slowest_says_with_which_values(box, queries):
         "slowest", "-f", "query", "--where", "result == 99", queries, status=1).stderr
 
 
+def test_a_structure_is_no_size(box, queries):
+    assert "rows.MEMBER" in box.instprof("growth", "--size", "rows", queries, status=1).stderr
+
+
 @pytest.mark.sanitized
 def test_the_database_has_a_row_for_each_value(box, queries):
     assert "secrets" in box.instprof("export", "-o", "run.sqlite", queries).stderr

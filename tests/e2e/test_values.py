@@ -105,8 +105,10 @@ def test_classes_references_and_bad_pointers(box, compiler, level):
         [{"a": 1, "b": 2, "c": 3}, None, 5, {"a": 3, "b": 4, "c": 5}],
         [None, None, None, "z" * 256]]
     assert kept(box, profile, "--where", "mode == Slow") == [others[1]]
+    assert kept(box, profile, "--where", "mode == Mode::Slow") == [others[1]]
     said = box.instprof("replay", "--where", "mode != Slwo", profile, status=1).stderr
     assert "mode cannot be Slwo" in said and ", Slow" in said
+    assert "left is text" in box.instprof("replay", "--where", "left > 5", profile, status=1).stderr
     shown = box.instprof("replay", profile).stdout
     assert r'f_join(left="a\x1b[2J", right="bbb' in shown and "\x1b" not in shown
     assert f'f_bad(bad=?, none=NULL, wild=?, lengthy="{"z" * 256}"...)' in shown
@@ -449,5 +451,5 @@ def test_library_functions_and_forked_children(box):
             if (!fork()) _exit(open("/nowhere/else", O_WRONLY) + 1);
             wait(NULL);
             return failed + 1;
-        }""", "-O2", patterns=["open"], more=["--library-calls"])
+        }""", "-O2", "-D_FILE_OFFSET_BITS=64", patterns=["open"], more=["--library-calls"])
     assert sorted(kept(box, profile)) == [["/nowhere", 0, -1], ["/nowhere/else", 1, -1]]

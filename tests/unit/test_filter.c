@@ -77,6 +77,17 @@ TEST(unknown_runs_are_decided_safely)
 	check_matches(glob_may_match, possible);
 }
 
+TEST(an_import_is_also_named_as_in_the_source)
+{
+	static const struct match_case cases[] = {
+	        {"open", "open64", true},     {"open", "__open64_2", true},
+	        {"read", "__read_chk", true}, {"strto*", "__isoc23_strtol", true},
+	        {"open", "openat", false},    {"cxa_throw", "__cxa_throw", false},
+	        {"exit", "_exit", false},     {0},
+	};
+	check_matches(glob_names_import, cases);
+}
+
 TEST(path_rules_cover_whole_folders)
 {
 	static const struct match_case cases[] = {
@@ -177,14 +188,17 @@ TEST(symbols_are_spelled_as_in_the_source)
 TEST(suggestions_spare_slow_namesakes)
 {
 	static const struct suggest_function functions[] = {
-	        {{"main", "main", "main", NULL, NULL, 0}, 1, 9000000, true},
-	        {{"V<int>::at", "V<int>::at()", "_ZN1VIiE2atEv", NULL, NULL, 0},
+	        {{"main", "main", "main", NULL, NULL, 0, false}, 1, 9000000, true},
+	        {{"V<int>::at", "V<int>::at()", "_ZN1VIiE2atEv", NULL, NULL, 0, false},
 	         50000,
 	         100000,
 	         true},
-	        {{"V<char>::at", "V<char>::at()", "_ZN1VIcE2atEv", NULL, NULL, 0}, 10, 20, true},
-	        {{"mix", "mix(int)", "_Z3mixi", NULL, NULL, 0}, 40000, 80000, true},
-	        {{"mix", "mix(char*)", "_Z3mixPc", NULL, NULL, 0}, 9989, 8000000, true},
+	        {{"V<char>::at", "V<char>::at()", "_ZN1VIcE2atEv", NULL, NULL, 0, false},
+	         10,
+	         20,
+	         true},
+	        {{"mix", "mix(int)", "_Z3mixi", NULL, NULL, 0, false}, 40000, 80000, true},
+	        {{"mix", "mix(char*)", "_Z3mixPc", NULL, NULL, 0, false}, 9989, 8000000, true},
 	};
 	struct suggest_input input = {functions, COUNT_OF(functions), 20, 9000000};
 	struct text_builder builder;
@@ -204,6 +218,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(patterns_match_whole_names),
 	        cmocka_unit_test(unknown_runs_are_decided_safely),
+	        cmocka_unit_test(an_import_is_also_named_as_in_the_source),
 	        cmocka_unit_test(path_rules_cover_whole_folders),
 	        cmocka_unit_test(untidy_text_reads_like_clean_text),
 	        cmocka_unit_test(bad_lines_are_named),
