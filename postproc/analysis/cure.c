@@ -1,15 +1,18 @@
 #include "analysis/cure.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
 
+#include "analysis/cure_flags.h"
 #include "analysis/probing.h"
+#include "format/launch.h"
 #include "text/safe.h"
-#include "trace/run_words.h"
 #include "util/cleanup.h"
 
+#define OPTIMIZED_PROBES_FLAG "--instprof-probes=optimized"
 #define WITH_OPTIMIZED_PROBES "INSTPROF_CFLAGS=\"$INSTPROF_CFLAGS " OPTIMIZED_PROBES_FLAG "\" "
 
 enum {
@@ -17,9 +20,26 @@ enum {
 	MAX_BUILD_DEPTH = 4
 };
 
+/* What is known of the run, and the flags that it is to have next. */
+struct rerun {
+	const struct profile *profile;
+	struct run_request request;
+	struct run_words sources; /* After `instprof run`. */
+	struct run_words flags;
+	bool with_optimized_probes; /* It has to be built anew. */
+	bool without_values;        /* It has lost an --args. */
+};
+
+static void rerun_cleanup(struct rerun *rerun)
+{
+	run_request_cleanup(&rerun->request);
+	run_words_cleanup(&rerun->sources);
+	run_words_cleanup(&rerun->flags);
+}
+
 static void put_word(FILE *out, const char *word)
 {
-	CLEANUP(free_cleanup) char *quoted = text_shell_word(word);
+	CLEANUP(free_cleanup) char *quoted = text_visible_shell_word(word);
 	fprintf(out, " %s", quoted);
 }
 
@@ -89,7 +109,7 @@ static char *read_build_file(const char *folder, const char *name,
 /* A change of the variable makes no object stale, so everything is built again. */
 static char *build_command_in(const char *folder, const struct profile_module *module)
 {
-	CLEANUP(free_cleanup) char *where = text_shell_word(folder);
+	CLEANUP(free_cleanup) char *where = text_visible_shell_word(folder);
 	CLEANUP(free_cleanup) char *ninja = read_build_file(folder, "build.ninja", module);
 	if (ninja)
 		return xasprintf("ninja -C %s -t clean && " WITH_OPTIMIZED_PROBES "ninja -C %s",
@@ -125,16 +145,16 @@ static bool is_runnable_from(const char *directory, const char *program)
 	return access(path, X_OK) == 0;
 }
 
-/* A first argument without a slash may be any name, such as one that a server gave itself. */
-static const char *program_of(const struct profile *profile, const struct profile_process *process)
+/* A first argument without a slash may be any name, such as one that a server gave itself, or one
+ * that only the run's PATH led to. `is_probed` says that it stands for the only probed program. */
+static const char *find_program(const struct profile *profile, const char *directory,
+                                const char *program, bool is_probed)
 {
-	const char *program = process->command[0];
-	if (strchr(program, '/') && is_runnable_from(process->directory, program))
+	if (strchr(program, '/') && is_runnable_from(directory, program))
 		return program;
 	for (size_t i = 0; i < profile->module_count; i++) {
 		const struct profile_module *module = &profile->modules[i];
-		if (module->executable &&
-		    (profile->process_count == 1 || strcmp(module->name, program) == 0))
+		if (module->executable && (is_probed || strcmp(module->name, program) == 0))
 			return access(module->path, X_OK) == 0 ? module->path : NULL;
 	}
 	return strchr(program, '/') ? NULL : program;
@@ -151,10 +171,22 @@ static bool put_change_of_directory(FILE *out, const char *directory)
 	return access(directory, X_OK) == 0;
 }
 
-static void put_recorder(FILE *out, const char *command, const struct profile *profile)
+static void put_recorder(FILE *out, const struct rerun *rerun, const char *command)
 {
-	fprintf(out, "instprof %s --lean%s%s%s", command, profile->summarized ? " --summary" : "",
-	        profile->with_locks ? " --locks" : "", profile->with_heap ? " --heap" : "");
+	/* Its flags are spelled out, and it may hold those that did the harm. */
+	const char *variable = getenv(OPTIONS_VARIABLE);
+	if (variable && *variable)
+		fputs(OPTIONS_VARIABLE "= ", out);
+	fprintf(out, "instprof %s", command);
+	if (strcmp(command, "attach") != 0)
+		put_word(out, rerun->profile->settings & SETTING_PATCH ? "--patch" : "--lean");
+	for (size_t i = 0; i < rerun->flags.count; i++) {
+		const char *flag = rerun->flags.items[i], *equals = strchrnul(flag, '=');
+		CLEANUP(free_cleanup) char *name = xstrndup(flag, equals - flag);
+		put_word(out, name);
+		if (*equals)
+			put_word(out, equals + 1);
+	}
 }
 
 static bool asks_for_optimized_probes(const struct run_words *words)
@@ -165,66 +197,139 @@ static bool asks_for_optimized_probes(const struct run_words *words)
 	return false;
 }
 
-static void put_run(FILE *out, const struct profile *profile, const struct run_words *words)
+static void put_run(FILE *out, const struct rerun *rerun)
 {
-	put_recorder(out, "run", profile);
-	put_word(out, OPTIMIZED_PROBES_FLAG);
-	bool for_compiler = true;
-	for (size_t i = 0; i < words->count; i++) {
-		const char *word = words->items[i];
-		for_compiler &= strcmp(word, "--") != 0;
-		if (!for_compiler || strstr(word, "--instprof-probes=") != word)
+	put_recorder(out, rerun, "run");
+	bool replaces_probes = rerun->with_optimized_probes;
+	if (replaces_probes)
+		put_word(out, OPTIMIZED_PROBES_FLAG);
+	for (size_t i = 0; i < rerun->sources.count; i++) {
+		const char *word = rerun->sources.items[i];
+		replaces_probes &= strcmp(word, "--") != 0;
+		if (!replaces_probes || strstr(word, "--instprof-probes=") != word)
 			put_word(out, word);
 	}
 }
 
-static bool put_record(FILE *out, const struct profile *profile, const char *build)
+/* Its id may have gone to another program since. */
+static bool still_runs(const struct profile *profile, const struct profile_process *process)
 {
+	CLEANUP(free_cleanup) char *link = xasprintf("/proc/%d/exe", process->pid);
+	CLEANUP(free_cleanup) char *program = realpath(link, NULL);
+	for (size_t i = 0; program && i < profile->module_count; i++)
+		if (strcmp(profile->modules[i].path, program) == 0)
+			return process->end == PROCESS_DETACHED || process->end == PROCESS_RUNNING;
+	return false;
+}
+
+static void put_attach(FILE *out, const struct rerun *rerun)
+{
+	const uint64_t second_ns = 1000000000;
+	put_recorder(out, rerun, "attach");
+	fprintf(out, " --duration %" PRIu64 "s %d",
+	        (rerun->profile->duration_ns + second_ns / 2) / second_ns ?: 1,
+	        rerun->profile->processes->pid);
+}
+
+/* The first probed process may have had a wrapper, so its words serve only without a request. */
+static bool put_record(FILE *out, const struct rerun *rerun, const char *directory)
+{
+	const struct profile *profile = rerun->profile;
 	const struct profile_process *first = profile->processes;
-	const char *program = program_of(profile, first);
+	const struct run_words *given = &rerun->request.command;
+	char *const *words = given->count ? given->items : first->command;
+	size_t count = given->count ?: first->command_count;
+	/* Only its launcher can start a rank. */
+	if (!count || (!given->count && first->rank >= 0))
+		return false;
+	const char *program = find_program(profile, directory, words[0],
+	                                   !given->count && profile->process_count == 1);
 	if (!program)
 		return false;
-	if (build)
-		fprintf(out, "%s && ", build);
-	put_recorder(out, "record", profile);
+	put_recorder(out, rerun, "record");
 	put_word(out, "--");
 	put_word(out, program);
-	for (size_t i = 1; i < first->command_count; i++)
-		put_word(out, first->command[i]);
+	for (size_t i = 1; i < count; i++)
+		put_word(out, words[i]);
 	return true;
+}
+
+/* Returns false if the run had an input that is gone. */
+static bool put_input(FILE *out, const char *input)
+{
+	if (!input || !*input)
+		return true;
+	if (strcmp(input, PASSING_INPUT) == 0 || access(input, R_OK) != 0)
+		return false;
+	fputs(" <", out);
+	put_word(out, input);
+	return true;
+}
+
+/* `change` names the flags that matter, for want of a command. */
+static struct cure cure_by(const struct rerun *rerun, const char *change)
+{
+	const struct profile *profile = rerun->profile;
+	bool attaches = profile->settings & SETTING_ATTACHED && !rerun->with_optimized_probes &&
+	                still_runs(profile, profile->processes);
+	const char *directory = rerun->request.directory ?: "";
+	if (!attaches && !rerun->request.command.count)
+		directory = profile->processes->directory;
+	CLEANUP(free_cleanup)
+	char *build = rerun->with_optimized_probes && !rerun->sources.count
+	                      ? build_command(distorted_module(profile))
+	                      : NULL;
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	bool runs = put_change_of_directory(out, directory);
+	if (build)
+		fprintf(out, "%s && ", build);
+	if (attaches)
+		put_attach(out, rerun);
+	else if (rerun->sources.count)
+		put_run(out, rerun);
+	else
+		runs &= put_record(out, rerun, directory);
+	bool has_input = put_input(out, rerun->request.input);
+	CLEANUP(free_cleanup) char *command = text_builder_finish(&builder);
+
+	const char *rebuild = "";
+	if (rerun->with_optimized_probes && !(runs && (build || rerun->sources.count)))
+		rebuild = "compile again with " OPTIMIZED_PROBES_FLAG ", then ";
+	if (!runs)
+		return (struct cure){.action = xasprintf("%srecord %s", rebuild, change)};
+	return (struct cure){.action = xasprintf("%srun%s%s", rebuild,
+	                                         has_input ? "" : " on the same input",
+	                                         rerun->without_values ? " without --args" : ""),
+	                     .command = TAKE(command)};
 }
 
 struct cure cure_find(const struct profile *profile)
 {
-	CLEANUP(run_words_cleanup) struct run_words words = run_words_load(profile->path);
+	if (!profile->process_count)
+		return (struct cure){0};
+	CLEANUP(rerun_cleanup)
+	struct rerun rerun = {.profile = profile,
+	                      .request = run_request_load(profile->path),
+	                      .sources = run_words_load(profile->path, SOURCES_FILE)};
+	rerun.flags = cure_flags_chosen(profile, &rerun.request);
 	const struct profile_module *module = distorted_module(profile);
-	bool needs_rebuild = words.count ? !asks_for_optimized_probes(&words)
-	                                 : module && has_source_probes(module->path);
-	struct cure cure = {.exists = needs_rebuild || !profile->lean,
-	                    .rebuild_by_hand = needs_rebuild};
-	const struct profile_process *first = profile->processes;
-	/* Only its launcher can start a rank. */
-	if (!cure.exists || !profile->process_count || !first->command_count || first->rank >= 0)
-		return cure;
-
-	CLEANUP(free_cleanup)
-	char *build = needs_rebuild && !words.count ? build_command(module) : NULL;
-	struct text_builder builder;
-	FILE *out = text_builder_open(&builder);
-	bool runs = put_change_of_directory(out, first->directory);
-	if (words.count)
-		put_run(out, profile, &words);
-	else
-		runs &= put_record(out, profile, build);
-	CLEANUP(free_cleanup) char *command = text_builder_finish(&builder);
-	if (runs) {
-		cure.command = TAKE(command);
-		cure.rebuild_by_hand &= !words.count && !build;
-	}
-	return cure;
+	rerun.with_optimized_probes = rerun.sources.count
+	                                      ? !asks_for_optimized_probes(&rerun.sources)
+	                                      : module && has_source_probes(module->path);
+	if (cure_flags_drop_distorting(&rerun.flags, profile, "--timed"))
+		return cure_by(&rerun, "with --lean, and without --timed");
+	if (!profile->lean || rerun.with_optimized_probes)
+		return cure_by(&rerun, "with --lean");
+	if (!(profile->settings & SETTING_SAMPLE))
+		return cure_by(&rerun, "with --lean, and without --sample-rate 0");
+	/* The values are what the user came for, so they go only when nothing else is left. */
+	rerun.without_values = cure_flags_drop_distorting(&rerun.flags, profile, "--args");
+	return rerun.without_values ? cure_by(&rerun, "without --args") : (struct cure){0};
 }
 
 void cure_cleanup(struct cure *cure)
 {
+	free(cure->action);
 	free(cure->command);
 }

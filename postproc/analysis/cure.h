@@ -1,13 +1,10 @@
-/* Works out the shell command that records a profile's run again without its distortion. */
+/* Works out the shell command that records a profile's run again, without its distortion. */
 #pragma once
 #include "model/profile.h"
 
-#define OPTIMIZED_PROBES_FLAG "--instprof-probes=optimized"
-
 struct cure {
-	bool exists; /* The run was not lean, or its probes could be optimized. */
-	/* It needs optimized probes, and the command cannot build them. */
-	bool rebuild_by_hand;
+	/* What to do, in words that lead up to the command: "run". NULL if nothing would help. */
+	char *action;
 	char *command; /* NULL when the run cannot be repeated from here. */
 };
 

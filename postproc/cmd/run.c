@@ -138,14 +138,14 @@ static bool record(struct invocation *inv, struct recording_result *result, stru
 
 static void keep_words(const struct invocation *inv, const char *profile)
 {
-	ARRAY(char *) words = {0};
+	struct run_words words = {0};
 	for (size_t i = 0; i < inv->operand_count; i++) {
 		if (i == inv->before_dashes)
 			*ARRAY_PUSH(words) = "--";
 		*ARRAY_PUSH(words) = inv->operands[i];
 	}
 	struct error problem = {0};
-	if (!run_words_save(profile, words.items, words.count, &problem))
+	if (!run_words_save(profile, SOURCES_FILE, &words, &problem))
 		print_warning("%s", problem.message);
 	free(words.items);
 }

@@ -29,7 +29,8 @@ static bool is_recorded_data(const char *name)
 	        "summary",
 	        JOB_FILE,
 	        OLD_SIDE_FILE,
-	        RUN_WORDS_FILE,
+	        SOURCES_FILE,
+	        REQUEST_FILE,
 	};
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (fnmatch(patterns[i], name, 0) == 0)

@@ -19,12 +19,14 @@
 #include "collect/summarizer.h"
 #include "filter/rules.h"
 #include "text/terminal.h"
+#include "trace/run_words.h"
 #include "util/cleanup.h"
 #include "util/exit_status.h"
 #include "util/memory.h"
 
 struct recording {
 	const char *const *command;
+	struct run_words flags; /* Those that were applied, whether given or from the variable. */
 	bool on_one_processor;
 	char *directory;
 	struct launch launch;
@@ -62,6 +64,13 @@ static bool apply_flag(struct run_options *options, const char *flag, struct err
 	if (problem && options->bad_line)
 		return fail_usage(err, "%s: line %u: %s", equals + 1, options->bad_line, problem);
 	return !problem || fail_usage(err, "%s: %s", flag, problem);
+}
+
+static void keep_flag(void *context, const struct run_option *option, const char *value)
+{
+	struct run_words *flags = context;
+	*ARRAY_PUSH(*flags) = option->argument ? xasprintf("--%s=%s", option->name, value)
+	                                       : xasprintf("--%s", option->name);
 }
 
 static bool read_options(const struct recording_request *request, struct run_options *options,
@@ -179,6 +188,8 @@ static bool start_program(struct recording *recording, const struct recording_re
 	CLEANUP(free_cleanup) char *rules = xcalloc(RULES_MAX_BYTES + 1, 1);
 	struct run_options options;
 	run_options_init(&options, rules);
+	options.on_applied = keep_flag;
+	options.context = &recording->flags;
 	struct launch_counter counters[MAX_COUNTERS] = {0};
 	/* The program is looked for early, lest a typing mistake cost the profile under --force. */
 	if ((request->pid && !guest_open(&recording->guest, request->pid, err)) ||
@@ -230,8 +241,18 @@ static void destroy(struct recording *recording)
 		guest_release(&recording->guest);
 	else
 		child_release(&recording->child);
+	run_words_cleanup(&recording->flags);
 	free(recording->directory);
 	free(recording);
+}
+
+/* Only advice rests on it, so a failure is not worth the run's one warning. A rank's command is of
+ * no use without its launcher's. */
+static void keep_request(const struct recording *recording)
+{
+	if (!job_identify(read_variable).nonce)
+		run_request_save(recording->directory, &recording->flags, recording->command,
+		                 &(struct error){0});
 }
 
 bool recording_start(const struct recording_request *request, struct recording **out, int *status,
@@ -253,6 +274,7 @@ bool recording_start(const struct recording_request *request, struct recording *
 		*status = failure;
 		return false;
 	}
+	keep_request(recording);
 	served = &recording->child;
 	on_out_of_memory = request->streams || request->pid ? NULL : outlast_program;
 	const struct launch *launch = &recording->launch;

@@ -81,11 +81,10 @@ static void write_cure(struct page *page)
 		distorted |= page->profile->functions[i].distorted;
 	CLEANUP(cure_cleanup)
 	struct cure cure = distorted ? cure_find(page->profile) : (struct cure){0};
-	if (!cure.exists)
+	if (!cure.action)
 		return;
 	json_begin_object(&page->json, "cure");
-	json_string(&page->json, "compile_with",
-	            cure.rebuild_by_hand ? OPTIMIZED_PROBES_FLAG : NULL);
+	json_string(&page->json, "action", cure.action);
 	page_text(page, "command", cure.command);
 	json_end_object(&page->json);
 }

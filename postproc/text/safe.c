@@ -269,6 +269,26 @@ char *text_shell_word(const char *text)
 	return text_shell_command(&text, 1);
 }
 
+char *text_visible_shell_word(const char *text)
+{
+	CLEANUP(free_cleanup) char *shown = text_safe(text);
+	if (strcmp(shown, text) == 0)
+		return text_shell_word(text);
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	fputs("$'", out);
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+		if (*c == '\n')
+			fputs("\\n", out);
+		else if (*c < ' ' || *c > '~')
+			fprintf(out, "\\%03o", *c);
+		else
+			fprintf(out, "%s%c", strchr("\\'", *c) ? "\\" : "", *c);
+	}
+	putc('\'', out);
+	return text_builder_finish(&builder);
+}
+
 #define LONGEST_SUGGESTION 64
 
 /* Insertions, deletions, replacements and swaps of neighbours. */

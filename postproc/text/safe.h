@@ -39,7 +39,10 @@ size_t text_line_length(const char *text, size_t width);
 
 /* One word that can be pasted into a shell, quoted only if it has to be. */
 char *text_shell_word(const char *text);
-/* Such words, separated by spaces. */
+/* The same for a word that is copied from the screen, where text_put() would change its control
+ * characters and stray bytes. Those take $'...', which bash, ksh and zsh read. */
+char *text_visible_shell_word(const char *text);
+/* Words of text_shell_word(), separated by spaces. */
 char *text_shell_command(const char *const *words, size_t count);
 
 /* Finds the candidate that a mistyped word most likely meant. Start with only `word` set. */

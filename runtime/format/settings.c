@@ -203,7 +203,10 @@ const char *run_option_apply(struct run_options *options, const struct run_optio
 {
 	options->bad_line = 0;
 	options->settings.flags |= option->flag;
-	return option->parse ? option->parse(options, value) : NULL;
+	const char *problem = option->parse ? option->parse(options, value) : NULL;
+	if (!problem && options->on_applied)
+		options->on_applied(options->context, option, value);
+	return problem;
 }
 
 static bool is_space(char c)

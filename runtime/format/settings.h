@@ -35,6 +35,8 @@ struct settings {
 	uint64_t max_paths;
 };
 
+struct run_option;
+
 struct run_options {
 	struct settings settings;
 	char *rules; /* The caller's buffer of RULES_MAX_BYTES + 1, zeroed. */
@@ -43,6 +45,9 @@ struct run_options {
 	char counters[256];        /* Names, separated by commas. */
 	int32_t sample_hertz;      /* -1 unless it was given. */
 	unsigned bad_line;         /* After a failure: the filter file's line, or 0. */
+	/* Unless NULL, it is told of each option that has been applied. */
+	void (*on_applied)(void *context, const struct run_option *option, const char *value);
+	void *context;
 };
 
 struct run_option {

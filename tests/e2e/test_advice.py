@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import need
+from support import need, need_perf
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
@@ -92,3 +92,57 @@ def test_an_unknown_build_is_left_to_the_user(box, project):
 
     (project / "prog").unlink()
     assert advice(box, profile).endswith("\nTo cure it, record with --lean.\n")
+
+
+READER = """
+#include <stdio.h>
+__attribute__((noinline)) void tiny(void) { __asm__ volatile(""); }
+__attribute__((noinline)) void other(void) { __asm__ volatile(""); }
+__attribute__((noinline)) int repeat(int calls) { while (calls--) tiny(); return calls; }
+int main(void) { int calls; other(); return scanf("%d", &calls) != 1 || !repeat(calls); }"""
+
+
+@pytest.fixture(scope="module")
+def reader(module_box):
+    module_box.write("in", "1000000")
+    module_box.compile(READER, "-O2", "-g", probes="optimized")
+    module_box.run("gcc", "-O2", "prog.c", "-o", "native")
+    return module_box.path
+
+
+def cured(box, folder, line):
+    """Runs the line, and then its advice. Returns that command, and the report of its profile."""
+    env = {"INSTPROF_OUTPUT": box.path / "first"}
+    box.shell(line, cwd=folder, env=env)
+    command, = re.findall(r"^    (.*)$", advice(box, "first"), re.M)
+    box.run("bash", "-c", command, env={"INSTPROF_OUTPUT": box.path / "second"})
+    report = box.report("second")
+    assert report.calls("tiny") == 1000000 and report.function("tiny")["untimed_calls"] > 900000
+    return command, report
+
+
+def test_a_wrapper_and_the_flags_are_kept(box, reader):
+    need_perf()
+    _, report = cured(box, reader, "INSTPROF_OPTIONS='--exclude oth*' instprof record --args repeat"
+                                   " --counters page-faults sh -c 'true\n./prog < in > out'")
+    assert "other" not in report.names() and "page-faults" in report["totals"]["counters"]
+    call, = box.json("slowest", "-f", "repeat", "second")["calls"]
+    assert call["arguments"][0]["value"] == 1000000
+
+
+def test_timed_is_dropped_only_where_it_distorts(box, reader):
+    command, _ = cured(box, reader, "instprof record --patch --timed '*' --timed main ./native <in")
+    assert command.endswith(f"instprof record --patch --timed main -- ./native < {reader}/in")
+
+
+def test_sampling_is_turned_on(box, reader):
+    # Without samples, only timed calls are sure to be marked.
+    command, _ = cured(box, reader,
+                       "instprof record --lean --sample-rate 0 --timed tiny ./prog <in")
+    assert command.endswith(f"instprof record --lean -- ./prog < {reader}/in")
+
+
+def test_what_a_command_lacks_is_said(box, reader):
+    profile = box.record(reader / "prog", flags=["--lean", "--args", "tiny"], input="1000000")
+    assert advice(box, profile).endswith("\nTo cure it, run on the same input without --args:\n"
+                                         f"    instprof record --lean -- {reader}/prog\n")

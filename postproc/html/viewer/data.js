@@ -91,7 +91,7 @@
  * @property {number} selected
  * @property {string[]} warnings
  * @property {string | null} rebuilt A module that has changed on disk since the run.
- * @property {{compile_with: string | null, command: string | null}} [cure] For distortion.
+ * @property {{action: string, command: string | null}} [cure] For distortion.
  * @property {string[]} notes What was left out, and why.
  * @property {Process[]} processes
  * @property {number} thread_count

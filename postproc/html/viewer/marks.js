@@ -54,10 +54,8 @@ export const marks = (id) =>
  */
 export function cure(mark) {
   if (mark !== DISTORTED || !profile.cure) return [];
-  const { compile_with: flag, command } = profile.cure;
-  const rebuild = flag ? ["compile again with ", el("code", {}, flag), ", then "] : [];
-  const record = command ? ["run ", el("code", {}, command)] : ["record with --lean."];
-  return [" To cure it, ", ...rebuild, ...record];
+  const { action, command } = profile.cure;
+  return [` To cure it, ${action}`, ...(command ? [": ", el("code", {}, command)] : ["."])];
 }
 
 const [NEARLY_ALL, FEWEST_FUNCTIONS] = [0.75, 8];
