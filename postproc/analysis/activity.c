@@ -11,12 +11,6 @@
 #define FEW_CALLS 32
 #define FEW_CALLS_RATIO 10
 
-uint64_t waiting_of(const struct profile_totals *totals)
-{
-	uint64_t off_cpu_ns = totals->exclusive[METRIC_OFF_CPU];
-	return off_cpu_ns - MIN(off_cpu_ns, totals->exclusive[METRIC_PREEMPTED]);
-}
-
 struct activity activity_of(const struct profile *profile)
 {
 	struct activity activity = {.idle = xcalloc(profile->thread_count, sizeof(bool))};

@@ -16,9 +16,6 @@ struct activity {
 struct activity activity_of(const struct profile *profile);
 void activity_cleanup(struct activity *activity);
 
-/* The part of the exclusive time spent asleep or blocked, rather than preempted. */
-uint64_t waiting_of(const struct profile_totals *totals);
-
 /* The functions in which threads that are not idle waited, longest first. */
 struct ranking rank_waiting(const struct profile *profile, const struct activity *activity);
 

@@ -147,6 +147,12 @@ const char *function_kind_name(enum function_kind kind)
 	return names[kind];
 }
 
+uint64_t waiting_of(const struct profile_totals *totals)
+{
+	uint64_t off_cpu_ns = totals->exclusive[METRIC_OFF_CPU];
+	return off_cpu_ns - MIN(off_cpu_ns, totals->exclusive[METRIC_PREEMPTED]);
+}
+
 char *process_end_text(const struct profile_process *process)
 {
 	switch (process->end) {

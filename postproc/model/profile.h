@@ -326,6 +326,9 @@ static inline void profile_cleanup(struct profile **profile)
 
 bool profile_has_untimed_calls(const struct profile *profile);
 
+/* The part of the exclusive time spent asleep or blocked, rather than preempted. */
+uint64_t waiting_of(const struct profile_totals *totals);
+
 static inline bool profile_has_samples(const struct profile *profile)
 {
 	return profile->sampling.sampler != SAMPLER_NONE;

@@ -1,6 +1,7 @@
 #include "model/sampling_check.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "model/bridges.h"
 #include "text/units.h"
@@ -12,6 +13,9 @@ enum {
 	/* Samples on a guessed path are told of from this many, and this part of all. */
 	LEAST_GUESSED = 10,
 	HARMLESS_GUESS_DIVISOR = 20,
+	/* A wait that may be another function's is told of from this long, and this part of all. */
+	LEAST_UNSEEN_WAIT_NS = 20000000,
+	HARMLESS_WAIT_DIVISOR = 20,
 	/* Above this level, kernel.perf_event_paranoid refuses users samples in the kernel. */
 	MOST_PARANOIA = 1,
 };
@@ -98,6 +102,40 @@ static void check_guesses(const struct session *session, struct profile *profile
 		        session->symbols->routines.items[worst].function.name);
 }
 
+static bool has_counted_callee(const struct profile *profile, const struct profile_function *caller)
+{
+	for (uint32_t i = 0; i < caller->callee_count; i++)
+		if (profile->functions[profile->edges[caller->first_callee + i].callee]
+		            .untimed_calls)
+			return true;
+	return false;
+}
+
+/* Where no collector saw a thread wait, the wait stays with the innermost timed function. */
+static void check_waits(struct profile *profile)
+{
+	const struct profile_function *worst = NULL;
+	uint64_t longest_ns = MAX(LEAST_UNSEEN_WAIT_NS,
+	                          profile->totals.exclusive[METRIC_TIME] / HARMLESS_WAIT_DIVISOR);
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		if (waiting_of(&function->totals) > longest_ns &&
+		    has_counted_callee(profile, function)) {
+			worst = function;
+			longest_ns = waiting_of(&function->totals);
+		}
+	}
+	if (worst)
+		profile_warn(
+		        profile, "waits-unseen",
+		        "the %s of waiting in %s may belong to the counted functions under it; "
+		        "to tell, %sname them with --timed",
+		        format_duration(longest_ns).text, worst->name,
+		        profile->settings & SETTING_COLLECTOR
+		                ? ""
+		                : "start the program with 'instprof record --lean', or ");
+}
+
 void sampling_check(const struct session *session, struct profile *profile)
 {
 	struct profile_sampling *sampling = &profile->sampling;
@@ -113,6 +151,8 @@ void sampling_check(const struct session *session, struct profile *profile)
 	}
 	if (sampling->samples)
 		check_guesses(session, profile);
+	if (profile->settings & SETTING_SAMPLE && !sampling->wait_samples)
+		check_waits(profile);
 	/* Samples of waits come with either source. */
 	if (sampling->sampler == SAMPLER_PERF && !had_perf)
 		sampling->sampler = SAMPLER_TIMER;

@@ -1,5 +1,5 @@
-/* How far to trust the samples: why they are no finer, and whether some are missing or cut short.
- */
+/* How far to trust the samples: why they are no finer, whether some are missing or cut short, and
+ * whether waits went without. */
 #pragma once
 #include "model/session.h"
 

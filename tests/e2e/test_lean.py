@@ -301,6 +301,21 @@ def test_timed_keeps_a_function_timed(box):
     assert ["typo" in warning["message"] for warning in report["warnings"]] == [True]
 
 
+def test_a_wait_that_no_collector_saw_is_told_of(box):
+    program = box.compile(PRELUDE + """
+        OPAQUE void nap(int us) { if (us) usleep(us); sink++; }
+        int main(void) { TIMES(300000) nap(0); nap(100000); }""",
+                          "-O2", probes="optimized")
+
+    def warnings(*flags):
+        report = box.report(box.direct(program, flags=["--lean", *flags]))
+        return [each["message"] for each in report["warnings"] if each["code"] == "waits-unseen"]
+
+    message, = warnings()
+    assert "waiting in main may belong to" in message and "'instprof record --lean'" in message
+    assert not warnings("--timed", "nap")
+
+
 def test_the_timer_is_invisible_to_the_program(lean):
     report = lean("""
         #include <errno.h>

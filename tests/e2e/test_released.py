@@ -123,7 +123,9 @@ def run_in_mode(box, mode, *command, env):
     launcher, *flags = mode.split()
     profile = getattr(box, launcher)(*command, flags=flags, env=env)
     report = box.report(profile)
-    assert report["complete"] and not report["warnings"], mode
+    # main() both waits and calls a counted function.
+    expected = {"waits-unseen"} if "--lean" in flags else set()
+    assert report["complete"] and set(report.warning_codes()) <= expected, mode
     return profile, report
 
 
