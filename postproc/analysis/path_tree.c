@@ -35,6 +35,8 @@ struct builder {
 	const struct tree_request *request;
 	ARRAY(struct branch) branches; /* The first stands above the top rows. */
 	ARRAY(uint32_t) frontier;      /* A max-heap of the branches that could be kept next. */
+	bool *is_used;                 /* By node. */
+	bool *is_nested; /* By function: top-down, its top row lacks some of its paths. */
 };
 
 static bool outweighs(const struct builder *builder, uint32_t a, uint32_t b)
@@ -95,7 +97,32 @@ static void add_member(const struct builder *builder, struct branch *branch, str
 	/* Bottom-up, a recursive call's time is already in that of the outermost one. */
 	if (!builder->request->callers || origin->outermost)
 		profile_totals_add_inclusive(&branch->row.totals, &origin->totals);
+	branch->row.calls_estimated |= origin->calls_estimated;
 	*ARRAY_PUSH(branch->members) = member;
+}
+
+static bool is_exact_edge(const struct profile *profile, uint32_t caller, uint32_t callee)
+{
+	const struct profile_function *function = &profile->functions[caller];
+	const struct profile_edge *edges = &profile->edges[function->first_callee];
+	for (uint32_t i = 0; i < function->callee_count; i++)
+		if (edges[i].callee == callee)
+			return edges[i].exact;
+	return false;
+}
+
+/* Estimates add up to exact counts over all of a function's paths, and over all of an edge's. */
+static bool sums_to_exact(const struct builder *builder, const struct branch *parent,
+                          const struct tree_row *row)
+{
+	const struct profile *profile = builder->query->profile;
+	if (row->depth == 1)
+		return !builder->is_nested[row->function];
+	uint32_t above = parent->row.function;
+	if (row->depth > 2 || builder->is_nested[above])
+		return false;
+	return builder->request->callers ? is_exact_edge(profile, row->function, above)
+	                                 : is_exact_edge(profile, above, row->function);
 }
 
 /* Makes one child of `parent` for each function among the members, and frees them. */
@@ -127,6 +154,9 @@ static void add_children(struct builder *builder, uint32_t parent, struct member
 	branches[parent].first_child = first;
 	branches[parent].child_count = count;
 	for (uint32_t i = first; i < first + count; i++) {
+		if (branches[i].row.calls_estimated)
+			branches[i].row.calls_estimated =
+			        !sums_to_exact(builder, &branches[parent], &branches[i].row);
 		if (depth <= builder->request->depth &&
 		    measure_of(&branches[i].row.totals, MEASURE_INCLUSIVE,
 		               builder->query->cpu_time) >= builder->request->min_ns)
@@ -145,7 +175,8 @@ static void expand(struct builder *builder, uint32_t id)
 		if (!builder->request->callers) {
 			for (uint32_t child = at->first_child; child != PROFILE_NONE;
 			     child = nodes[child].next_sibling)
-				*ARRAY_PUSH(next) = (struct member){child, child};
+				if (builder->is_used[child])
+					*ARRAY_PUSH(next) = (struct member){child, child};
 		} else if (at->parent != PROFILE_ROOT) {
 			*ARRAY_PUSH(next) = (struct member){members[i].origin, at->parent};
 		}
@@ -154,9 +185,24 @@ static void expand(struct builder *builder, uint32_t id)
 	add_children(builder, id, next);
 }
 
-/* Bottom-up every selected node starts a path; top-down only the outermost ones do. */
-static struct members top_members(const struct query *query, bool callers)
+/* An estimate may have made a path for a counted function, and then put nothing on it. */
+static bool *find_used_nodes(const struct profile *profile)
 {
+	static const struct profile_totals nothing;
+	bool *is_used = xcalloc(profile->node_count, sizeof(*is_used));
+	for (size_t i = profile->node_count; --i > PROFILE_ROOT;) {
+		const struct profile_node *node = &profile->nodes[i];
+		is_used[i] |= !profile->functions[node->function].untimed_calls ||
+		              memcmp(&node->totals, &nothing, sizeof(nothing)) != 0;
+		is_used[node->parent] |= is_used[i];
+	}
+	return is_used;
+}
+
+/* Bottom-up every selected node starts a path; top-down only the outermost ones do. */
+static struct members top_members(const struct builder *builder)
+{
+	const struct query *query = builder->query;
 	const struct profile *profile = query->profile;
 	CLEANUP(free_cleanup) bool *selected = xcalloc(profile->function_count, sizeof(bool));
 	CLEANUP(free_cleanup) bool *covered = xcalloc(profile->node_count, sizeof(bool));
@@ -165,7 +211,11 @@ static struct members top_members(const struct query *query, bool callers)
 	struct members members = {0};
 	for (uint32_t i = PROFILE_ROOT + 1; i < profile->node_count; i++) {
 		const struct profile_node *node = &profile->nodes[i];
-		if (selected[node->function] && (callers || !covered[node->parent]))
+		if (!builder->is_used[i])
+			continue;
+		if (!builder->request->callers && covered[node->parent])
+			builder->is_nested[node->function] = true;
+		else if (selected[node->function])
 			*ARRAY_PUSH(members) = (struct member){i, i};
 		covered[i] = covered[node->parent] || selected[node->function];
 	}
@@ -226,12 +276,16 @@ static void list_rows(const struct branch *branches, struct path_tree *tree)
 bool path_tree_build(const struct query *query, const struct tree_request *request,
                      struct path_tree *tree, struct error *err)
 {
-	struct members top = top_members(query, request->callers);
+	CLEANUP(free_cleanup) bool *is_used = find_used_nodes(query->profile);
+	CLEANUP(free_cleanup)
+	bool *is_nested = xcalloc(query->profile->function_count, sizeof(bool));
+	struct builder builder = {
+	        .query = query, .request = request, .is_used = is_used, .is_nested = is_nested};
+	struct members top = top_members(&builder);
 	if (!check_size(query, request, &top, err)) {
 		free(top.items);
 		return false;
 	}
-	struct builder builder = {.query = query, .request = request};
 	ARRAY_PUSH(builder.branches)->kept = true;
 	add_children(&builder, 0, top);
 	for (size_t rows = 0; rows < query->limit && builder.frontier.count; rows++)

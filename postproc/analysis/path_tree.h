@@ -15,6 +15,7 @@ struct tree_row {
 	bool last;       /* No sibling follows it. */
 	bool cut;        /* Some of its children were left out. */
 	bool cut_much;   /* They weigh enough to look into. */
+	bool calls_estimated;
 	/* Bottom-up, these are the figures of the top row's function when called along this path.
 	 */
 	struct profile_totals totals;

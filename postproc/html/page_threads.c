@@ -185,6 +185,12 @@ static void write_paths(struct page *page, const struct roster *roster,
 	}
 	json_end_array(&page->json);
 
+	json_begin_array(&page->json, "estimated_paths");
+	for (uint32_t node = PROFILE_ROOT + 1; node < profile->node_count; node++)
+		if (ids[node] && profile->nodes[node].calls_estimated)
+			PAGE_ROW(page, ids[node]);
+	json_end_array(&page->json);
+
 	json_uint(&page->json, "folded_paths", folded);
 	if (choice->least_ns)
 		page_note(page,

@@ -170,11 +170,11 @@ static double time_of(const struct spreading *spreading, uint32_t entry)
 
 /* Each of the caller's paths weighs what the callee took under it. One more sample's time goes by
  * the paths' own weights, which decides for a callee that few samples met. */
-static void find_sampled_shares(struct spreading *spreading, const struct cell *row)
+static void weigh_paths(struct spreading *spreading, const struct cell *row, bool only_known)
 {
 	bool proved = row->owner != NO_CALLER;
 	uint32_t first = id_map_find(&spreading->first_path, proved ? row->owner : row->routine);
-	double callers_time = 0, total = 0, heaviest = 0;
+	double callers_time = 0;
 	for (uint32_t at = first; at != ID_NONE; at = spreading->next_path.items[at])
 		callers_time += time_of(spreading, at);
 
@@ -183,7 +183,7 @@ static void find_sampled_shares(struct spreading *spreading, const struct cell *
 		                         : cell_at(spreading, at)->owner;
 		uint32_t path = id_map_find(&spreading->tally->index,
 		                            cell_key(CELL_PATH, caller, row->routine));
-		if (path == ID_NONE && spreading->sampled->only_known_paths)
+		if (path == ID_NONE && only_known)
 			continue;
 		uint32_t callee = id_map_find(&spreading->costs->index, path);
 		struct share share = {.cell = caller,
@@ -195,9 +195,20 @@ static void find_sampled_shares(struct spreading *spreading, const struct cell *
 			share.needs_call =
 			        !spreading->costs->list.items[callee].cost.of[METRIC_CALLS];
 		}
-		total += share.weight;
-		heaviest = MAX(heaviest, share.weight);
 		*ARRAY_PUSH(spreading->shares) = share;
+	}
+}
+
+static void find_sampled_shares(struct spreading *spreading, const struct cell *row)
+{
+	if (spreading->sampled->only_known_paths)
+		weigh_paths(spreading, row, true);
+	if (!spreading->shares.count)
+		weigh_paths(spreading, row, false);
+	double total = 0, heaviest = 0;
+	for (size_t i = 0; i < spreading->shares.count; i++) {
+		total += spreading->shares.items[i].weight;
+		heaviest = MAX(heaviest, spreading->shares.items[i].weight);
 	}
 
 	size_t kept = 0;

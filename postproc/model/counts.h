@@ -23,7 +23,7 @@ struct sampled_spread {
 	 * timed frame. It is added up here, and not taken out. */
 	uint64_t *bills;
 	size_t bill_count;
-	bool only_known_paths; /* Add no path to the tally. */
+	bool only_known_paths; /* Add a path only for calls that would otherwise have none. */
 };
 
 /* Moves the rows to paths that have their sampled time already, in proportion to it. */

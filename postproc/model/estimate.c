@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/counts.h"
+#include "model/path_doubts.h"
 #include "model/rollup.h"
 #include "model/sharing.h"
 
@@ -44,17 +45,24 @@ static struct profile_sampling count_samples(const struct tally *tally)
 }
 
 static void add_to_sum(struct estimate *estimate, const struct tally *tally,
-                       const struct cell_costs *costs)
+                       const struct cell_costs *costs, enum metric_sum part)
 {
 	estimate->sum.count = tally->cells.count;
 	ARRAY_RESERVE(estimate->sum, estimate->sum.count);
-	for (size_t i = 0; i < costs->list.count; i++)
-		cost_add(&estimate->sum.items[costs->list.items[i].cell],
-		         &costs->list.items[i].cost);
+	for (size_t i = 0; i < costs->list.count; i++) {
+		struct cost cost = cost_part(&costs->list.items[i].cost, part);
+		cost_add(&estimate->sum.items[costs->list.items[i].cell], &cost);
+	}
 }
 
-static void reduce(const struct tally *tally, struct thread_estimate *thread, bool with_cells)
+/* Calls come from each thread, even in a pool: its counts are exact, and so keep to its paths. */
+static void finish_thread(struct estimate *estimate, const struct tally *tally, uint32_t id,
+                          bool with_cells)
 {
+	struct thread_estimate *thread = &estimate->threads[id];
+	add_to_sum(estimate, tally, &thread->cells, SUM_OWN);
+	path_doubts_add(&estimate->doubted_edges, tally, &tally->threads.items[id].cells,
+	                &thread->cells);
 	id_map_clear(&thread->cells.index);
 	thread->routines = rollup_routines(tally, &thread->cells, &thread->routine_count);
 	if (!with_cells)
@@ -91,7 +99,7 @@ static void estimate_pool(struct estimate *estimate, const struct sharing_rules 
 	}
 	struct sharing *sharing = sharing_create(rules, &costs, rows.items, rows.count);
 	free(rows.items);
-	add_to_sum(estimate, tally, &costs);
+	add_to_sum(estimate, tally, &costs, SUM_INTO_CALLER);
 
 	for (size_t i = 0; i < count; i++) {
 		struct thread_estimate *thread = &estimate->threads[members[i]];
@@ -100,9 +108,9 @@ static void estimate_pool(struct estimate *estimate, const struct sharing_rules 
 			costs = (struct cell_costs){0};
 		} else {
 			cell_costs_add_all(&thread->cells, &tally->threads.items[members[i]].cells);
-			sharing_apply(sharing, &thread->cells, with_cells);
+			sharing_apply(sharing, &thread->cells);
 		}
-		reduce(tally, thread, with_cells);
+		finish_thread(estimate, tally, members[i], with_cells);
 	}
 	cell_costs_clear(&costs);
 	sharing_destroy(sharing);
@@ -127,8 +135,8 @@ struct estimate estimate_make(const struct replay *replay, bool with_cells)
 			struct cell_costs *costs = &estimate.threads[i].cells;
 			cell_costs_add_all(costs, &thread->cells);
 			counts_spread(tally, replay->symbols, costs);
-			add_to_sum(&estimate, tally, costs);
-			reduce(tally, &estimate.threads[i], with_cells);
+			add_to_sum(&estimate, tally, costs, SUM_INTO_CALLER);
+			finish_thread(&estimate, tally, i, with_cells);
 		} else if (is_short(tally, thread, rules.period_ns)) {
 			*ARRAY_PUSH(pool) = i;
 		} else {
@@ -149,4 +157,5 @@ void estimate_clear(struct estimate *estimate)
 	}
 	free(estimate->threads);
 	free(estimate->sum.items);
+	id_map_clear(&estimate->doubted_edges);
 }

@@ -15,6 +15,7 @@ struct estimate {
 	struct thread_estimate *threads;
 	size_t thread_count;
 	ARRAY(struct cost) sum; /* Over those threads, by cell. May be shorter than the cells. */
+	struct id_map doubted_edges; /* See path_doubts.h. */
 };
 
 /* Adds paths to the replay's tally, which must have no pending costs. */

@@ -157,6 +157,7 @@ struct profile_node {
 	uint32_t first_child, next_sibling; /* PROFILE_NONE at the end. In no particular order. */
 	uint32_t depth;                     /* The root's is 0. */
 	bool outermost;                     /* No ancestor has the same function. */
+	bool calls_estimated; /* Counted calls were shared out between it and other paths. */
 	struct profile_totals totals;
 };
 

@@ -481,7 +481,7 @@ struct sharing *sharing_create(const struct sharing_rules *rules, struct cell_co
 	return sharing;
 }
 
-void sharing_apply(struct sharing *pool, struct cell_costs *costs, bool spread_counts)
+void sharing_apply(struct sharing *pool, struct cell_costs *costs)
 {
 	struct id_map called = {0};
 	list_counted(pool, costs, &called);
@@ -493,7 +493,7 @@ void sharing_apply(struct sharing *pool, struct cell_costs *costs, bool spread_c
 			cost->of[METRIC_PROBES] = 0;
 		divide(pool, costs, i, anchor, take_out_probes(cost, anchor), &called);
 	}
-	if (spread_counts && called.count)
+	if (called.count)
 		counts_spread_by_time(pool->rules->tally, pool->rules->symbols, costs,
 		                      &(struct sampled_spread){.period_ns = pool->rules->period_ns,
 		                                               .only_known_paths = true});

@@ -20,6 +20,5 @@ struct sharing *sharing_create(const struct sharing_rules *rules, struct cell_co
 void sharing_destroy(struct sharing *sharing);
 
 /* Does the same for one of the pool's threads, by the pool's proportions among the functions that
- * the thread called. Once every thread has been through this, their times add up to the pool's.
- * Counted calls get paths only on request. */
-void sharing_apply(struct sharing *pool, struct cell_costs *costs, bool spread_counts);
+ * the thread called. Once every thread has been through this, their times add up to the pool's. */
+void sharing_apply(struct sharing *pool, struct cell_costs *costs);

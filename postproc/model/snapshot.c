@@ -4,6 +4,7 @@
 
 #include "model/account.h"
 #include "model/graph.h"
+#include "model/path_doubts.h"
 #include "model/places.h"
 #include "model/rollup.h"
 #include "util/cleanup.h"
@@ -97,6 +98,8 @@ static void fill_nodes(struct snapshot *snapshot)
 		if (node == ID_NONE)
 			continue;
 		profile->nodes[node].totals = to_totals(profile, &entry->cost, &inclusive[i]);
+		profile->nodes[node].calls_estimated = path_is_doubted(
+		        &snapshot->estimate->doubted_edges, snapshot->tally, entry->cell);
 		profile->folded |=
 		        snapshot->tally->cells.items[entry->cell].routine == FOLDED_ROUTINE;
 		cost_add(&total, &entry->cost);

@@ -95,7 +95,7 @@ static struct table *make_table(struct view *view, const struct layout *layout)
 			view_time_cell(view, table, measured,
 			               view_exclusive_ns(view, &row->totals));
 		view_metric_cells(view, table, &row->totals);
-		table_text(table, format_count(row->totals.calls).text);
+		view_path_calls_cell(view, table, row->totals.calls, row->calls_estimated);
 		add_name(view, table, layout, row, goes_on);
 		if (row->depth <= DEEPEST_INDENT)
 			goes_on[row->depth] = !row->last;
@@ -170,6 +170,7 @@ void json_path_tree(const struct view *view, const struct path_tree *tree, bool 
 		json_string(&json, "kind", function_kind_name(function->kind));
 		json_bool(&json, "timed", function->timed);
 		json_totals(&json, view->profile, &row->totals);
+		json_bool(&json, "calls_estimated", row->calls_estimated);
 		json_bool(&json, "cut", row->cut);
 		json_end_object(&json);
 	}

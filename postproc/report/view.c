@@ -23,6 +23,7 @@ enum mark {
 	MARK_COUNTED = 1 << 1,
 	MARK_INEXACT = 1 << 2,
 	MARK_MARGIN = 1 << 3,
+	MARK_ESTIMATED_CALLS = 1 << 4,
 };
 
 const char *const measure_keys[] = {"exclusive", "inclusive", "calls", "mean",
@@ -293,6 +294,12 @@ const char *view_count_mark(struct view *view, bool exact)
 	return exact ? "" : "?";
 }
 
+void view_path_calls_cell(struct view *view, struct table *table, uint64_t calls, bool estimated)
+{
+	view->marks_used |= estimated ? MARK_ESTIMATED_CALLS : 0;
+	table_cell(table, "%s%s", estimated ? "~" : "", format_count(calls).text);
+}
+
 void view_note_left_out(const struct view *view, struct table *table, size_t count)
 {
 	if (count > view->limit)
@@ -316,6 +323,9 @@ void view_print_legend(const struct view *view)
 		styled_line(view->out, STYLE_DIM,
 		            "? marks calls that may have passed through a function that was only "
 		            "counted.");
+	if (view->marks_used & MARK_ESTIMATED_CALLS)
+		styled_line(view->out, STYLE_DIM,
+		            "~ before calls marks a path's estimated part of an exact total.");
 	if (view->marks_used & MARK_DISTORTED)
 		print_distortion_advice(view->out, view->profile,
 		                        !(view->common_marks & MARK_DISTORTED));

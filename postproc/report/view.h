@@ -72,6 +72,8 @@ void view_metric_cells(const struct view *view, struct table *table,
 const char *view_name_mark(struct view *view, uint32_t function);
 /* A count that could not be proved gets a mark before it. */
 const char *view_count_mark(struct view *view, bool exact);
+/* The calls on a path, marked if they are an estimate. */
+void view_path_calls_cell(struct view *view, struct table *table, uint64_t calls, bool estimated);
 /* Ends a table that shows only view->limit of `count` rows. */
 void view_note_left_out(const struct view *view, struct table *table, size_t count);
 /* For the header: what the rows leave unsaid. */

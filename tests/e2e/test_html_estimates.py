@@ -66,6 +66,21 @@ def test_a_long_call_has_its_tag_and_no_blame_for_its_function(browser, box):
     assert re.fullmatch("serve.*1 call", browser.text("#tooltip"))
 
 
+def test_a_paths_estimated_calls_are_marked(browser, box):
+    program = box.compile("""volatile long sink;
+        void tiny(void) { for (int i = 0; i < 10; i++) sink++; }
+        void middle(void) { for (int i = 0; i < 2000000; i++) tiny(); }
+        void first(void) { middle(); }
+        void second(void) { middle(); }
+        int main(void) { first(); second(); }""", probes="optimized")
+    browser.open(export(box, box.record(program, flags=["--lean"]), "-f", "middle"))
+    browser.press("1")
+    browser.point_at(3, 0.02, "move")
+    assert re.fullmatch(r"middle.*[^~]1 call", browser.text("#tooltip"))
+    browser.point_at(4, 0.02, "move")
+    assert re.fullmatch(r"tiny.*~[\d,]+ calls", browser.text("#tooltip"))
+
+
 def test_a_killed_process_is_not_called_complete(browser, box):
     program = box.compile("#include <signal.h>\nint main(void) { raise(SIGKILL); }")
     browser.open(export(box, box.record(program, status=128 + signal.SIGKILL)))

@@ -1,5 +1,7 @@
 """--lean: tiny functions are only counted, exactly, whatever else the program does."""
 
+import re
+
 import pytest
 from support import ROOT
 
@@ -56,6 +58,31 @@ def test_counted_calls_keep_their_callers(lean):
     for caller, calls in ("direct", 300000), ("indirect", 200000):
         assert [(e["calls"], e["exact"]) for e in report.edges(caller, "tiny")] == [(calls, True)]
     assert report.function("slow")["timed"]
+
+
+def test_tree_marks_the_calls_that_are_estimates(box):
+    program = box.compile(PRELUDE + """
+        OPAQUE void middle(long n) { TIMES(n) tiny(); sink++; }
+        OPAQUE void *few(void *unused) { TIMES(30000) middle(1); return unused; }
+        OPAQUE void *many(void *unused) { TIMES(30000) middle(9); return unused; }
+        int main(int count, char **words) {
+            pthread_t thread;
+            if (count > 1 && !pthread_create(&thread, NULL, few, words)) pthread_join(thread, NULL);
+            else few(words);
+            many(words);
+        }""", "-O2", "-pthread", probes="optimized")
+
+    def calls_of(name, profile, *flags):
+        nodes = box.json("tree", "--limit", 0, *flags, profile)["nodes"]
+        return sorted((node["calls"], node["calls_estimated"]) for node in nodes
+                      if node["name"] == name)
+
+    together, apart = (box.record(program, *words, flags=["--lean"]) for words in ([], ["apart"]))
+    assert calls_of("middle", together) == [(30000, False)] * 2
+    assert {estimated for _, estimated in calls_of("tiny", together)} == {True}
+    assert calls_of("tiny", together, "-f", "middle") == [(300000, False)]
+    assert re.search(r" ~[\d,]+ .*tiny", box.instprof("tree", "--limit", 0, together).stdout)
+    assert calls_of("tiny", apart) == [(30000, False), (270000, False)]
 
 
 def test_a_function_with_more_callers_than_its_table_has_places(lean):

@@ -102,6 +102,7 @@
  * @property {number[]} edges Rows of: caller, callee, calls, inclusive, off-CPU, exact, and each
  *   event's inclusive count.
  * @property {number[]} paths Rows of: parent, function. Parents come first; 0 is the root.
+ * @property {number[]} estimated_paths Those whose calls are an estimate.
  * @property {number} folded_paths
  * @property {Timeline} timeline
  * @property {Record<number, Excerpt> | null} source By function.

@@ -124,11 +124,11 @@ export class FlameGraph {
 
   /** @param {Frame} frame */
   #describe(frame) {
-    const { total, self, offCpu, calls } = frame.weights;
+    const { total, self, offCpu, calls, callsEstimated } = frame.weights;
     const facts = [`${this.#amount(frame)} (${share(total, this.#root.weights.total)})`];
     if (self !== undefined) facts.push(`${this.#format(self)} exclusive`);
     if (offCpu) facts.push(`${state.cpuTime ? "and " : ""}${duration(offCpu)} off CPU`);
-    if (calls !== undefined) facts.push(counted(calls, "call"));
+    if (calls !== undefined) facts.push(`${callsEstimated ? "~" : ""}${counted(calls, "call")}`);
     return [labelOf(frame), ...facts];
   }
 

@@ -11,8 +11,11 @@ import { NOTHING, pathChildren, pathFunction, pathParent, scope } from "viewer/s
  * @property {number} [self]
  * @property {number} [offCpu] Part of the total, unless that is CPU time.
  * @property {number} [calls]
+ * @property {boolean} [callsEstimated]
  * @property {number} [callsUnder] Its calls and all that they made.
  */
+
+const estimatedPaths = new Set(profile.estimated_paths);
 
 export class Frame {
   /** @type {Frame[] | null} */
@@ -82,7 +85,8 @@ export function topDownTree(weighing) {
     (children.get(path) ?? []).map((child) => {
       const { inclusive, exclusive, inclusiveOffCpu, calls } = weighing.paths.get(child) ?? NOTHING;
       const times = { total: inclusive, self: exclusive, offCpu: inclusiveOffCpu };
-      const weights = { ...times, calls, callsUnder: callsUnder[child] };
+      const callsEstimated = estimatedPaths.has(child);
+      const weights = { ...times, calls, callsEstimated, callsUnder: callsUnder[child] };
       return new Frame(parent, pathFunction(child), weights, callees(child));
     });
   return rootOf(weighing, callees(0));
