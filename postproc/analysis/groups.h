@@ -31,5 +31,11 @@ struct groups {
 	size_t count, capacity;
 };
 
+/* Calls and events are known only of probed functions: those of unprobed code are its callers'. */
+static inline bool group_is_unprobed(const struct group *group)
+{
+	return group->unprobed.count && !group->members.count;
+}
+
 struct groups make_groups(const struct profile *profile, enum grouping grouping);
 void groups_cleanup(struct groups *groups);

@@ -85,14 +85,14 @@ static void add_member(struct view *view, struct table *table,
 	table_cell(table, "    %s%s", view->labels.of[id], view_name_mark(view, id));
 }
 
-static void add_unprobed(const struct view *view, struct table *table,
+static void add_unprobed(struct view *view, struct table *table,
                          const struct unprobed_member *member)
 {
 	uint64_t ns = view_exclusive_ns(view, &member->totals);
 	table_text(table, format_share(ns, view_total_ns(view)).text);
 	table_skip(table, 1);
 	table_text(table, format_duration(ns).text);
-	view_metric_cells(view, table, &member->totals);
+	view_unprobed_metric_cells(view, table, &member->totals);
 	table_skip(table, 2);
 	table_cell(table, "    %s", member->code->name);
 }
@@ -104,10 +104,14 @@ static void add_group(struct view *view, struct table *table, const struct group
 	table_styled(table, STYLE_BOLD, "%s", format_share(exclusive_ns, view_total_ns(view)).text);
 	table_skip(table, 1);
 	table_styled(table, STYLE_BOLD, "%s", format_duration(exclusive_ns).text);
-	view_metric_cells(view, table, &group->totals);
+	if (group_is_unprobed(group))
+		view_unprobed_metric_cells(view, table, &group->totals);
+	else
+		view_metric_cells(view, table, &group->totals);
 	table_styled(table, STYLE_BOLD, "%s",
 	             format_duration(view_inclusive_ns(view, &group->totals)).text);
-	table_styled(table, STYLE_BOLD, "%s", format_count(group->totals.calls).text);
+	table_styled(table, STYLE_BOLD, "%s",
+	             group_is_unprobed(group) ? "-" : format_count(group->totals.calls).text);
 	table_styled(table, STYLE_BOLD, "%s", group->name);
 
 	CLEANUP(ranking_cleanup) struct ranking members = rank_members(view, group);
@@ -189,6 +193,7 @@ void json_groups(struct json *json, const struct view *view, enum grouping group
 		if (grouping == GROUP_BY_THREAD || grouping == GROUP_BY_PROCESS)
 			json_uint(json, grouping_keys[grouping], ranking.items[i].id);
 		json_totals(json, view->profile, &group->totals);
+		json_bool(json, "probed", !group_is_unprobed(group));
 		json_members(json, view, group);
 		json_end_object(json);
 	}

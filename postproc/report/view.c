@@ -24,6 +24,7 @@ enum mark {
 	MARK_INEXACT = 1 << 2,
 	MARK_MARGIN = 1 << 3,
 	MARK_ESTIMATED_CALLS = 1 << 4,
+	MARK_UNPROBED_EVENTS = 1 << 5,
 };
 
 const char *const measure_keys[] = {"exclusive", "inclusive", "calls", "mean",
@@ -257,8 +258,8 @@ void view_set_labels(struct view *view, size_t figure_columns)
 	        labels_for_output(view->profile, view->out, figure_columns + optional_columns);
 }
 
-void view_metric_cells(const struct view *view, struct table *table,
-                       const struct profile_totals *totals)
+static void add_metrics(const struct view *view, struct table *table,
+                        const struct profile_totals *totals)
 {
 	for (enum metric metric = 0; metric < SHOWN_METRICS; metric++) {
 		if (!column_title(view, metric))
@@ -273,7 +274,23 @@ void view_metric_cells(const struct view *view, struct table *table,
 		else
 			table_text(table, format_count(amount).text);
 	}
+}
+
+void view_metric_cells(const struct view *view, struct table *table,
+                       const struct profile_totals *totals)
+{
+	add_metrics(view, table, totals);
 	counter_cells(view->profile, table, totals, view->inclusive_counters);
+}
+
+void view_unprobed_metric_cells(struct view *view, struct table *table,
+                                const struct profile_totals *totals)
+{
+	add_metrics(view, table, totals);
+	for (size_t i = 0; i < counter_column_count(view->profile); i++) {
+		view->marks_used |= MARK_UNPROBED_EVENTS;
+		table_styled(table, STYLE_DIM, "-");
+	}
 }
 
 const char *view_name_mark(struct view *view, uint32_t function)
@@ -326,6 +343,10 @@ void view_print_legend(const struct view *view)
 	if (view->marks_used & MARK_ESTIMATED_CALLS)
 		styled_line(view->out, STYLE_DIM,
 		            "~ before calls marks a path's estimated part of an exact total.");
+	if (view->marks_used & MARK_UNPROBED_EVENTS)
+		styled_line(
+		        view->out, STYLE_DIM,
+		        "Events in code without probes (-) count for the functions that call it.");
 	if (view->marks_used & MARK_DISTORTED)
 		print_distortion_advice(view->out, view->profile,
 		                        !(view->common_marks & MARK_DISTORTED));

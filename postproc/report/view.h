@@ -68,6 +68,9 @@ void view_metric_columns(const struct view *view, struct table *table);
 size_t view_metric_column_count(const struct view *view);
 void view_metric_cells(const struct view *view, struct table *table,
                        const struct profile_totals *totals);
+/* The same for unprobed code, whose events are not known. */
+void view_unprobed_metric_cells(struct view *view, struct table *table,
+                                const struct profile_totals *totals);
 /* What to print after a function's label: " (only counted)" or the like, or "". */
 const char *view_name_mark(struct view *view, uint32_t function);
 /* A count that could not be proved gets a mark before it. */

@@ -52,6 +52,18 @@ def test_report_and_tree_sort_by_a_counter(box, profile):
     assert [node["name"] for node in callers[:2]] == ["touch", "burst"]
 
 
+def test_unprobed_modules_claim_no_count(box, probed):
+    profile = box.record(probed, SCALE, flags=["--sample", "--counters", "page-faults"])
+    groups = box.report("--by", "module", profile)["groups"]
+    assert [group["name"] for group in groups if group["probed"]] == [str(probed)]
+    if len(groups) == 1:
+        pytest.skip("no sample fell outside the program")
+    lines = box.instprof("report", "--by", "module", profile).stdout.splitlines()
+    for group in groups:
+        row = next(line for line in lines if line.endswith(f"  {group['name']}"))
+        assert row.split().count("-") == (0 if group["probed"] else 2), row
+
+
 def counts_on(text, ending):
     """The whole numbers, but for times, of the first line that ends so."""
     line = next(line for line in text.splitlines() if re.search(f"{ending}$", line))
