@@ -154,11 +154,12 @@ static bool run_report(struct invocation *inv, struct error *err)
 	view.cpu_time |= with_waits;
 	view_set_labels(&view, FIGURE_COLUMNS + (percentiles ? PERCENTILE_COLUMNS : 0));
 	print_header(&view);
-	print_endings(&view);
+	print_endings(&view, false);
 	if (grouped)
 		print_grouped(inv, &view);
 	else
 		print_functions(inv, &view, with_waits ? &activity : NULL);
+	print_unseen_endings(&view);
 	view_print_legend(&view);
 	return true;
 }

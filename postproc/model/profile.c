@@ -171,6 +171,8 @@ char *process_end_text(const struct profile_process *process)
 		return xstrdup("went on after the recording");
 	case PROCESS_EXECED:
 		return xstrdup("executed another program");
+	case PROCESS_END_UNSEEN:
+		return xstrdup("ended by _exit or a signal");
 	default:
 		return xstrdup("ended abruptly (by a signal, or _exit)");
 	}

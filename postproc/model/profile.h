@@ -36,6 +36,8 @@ enum process_end {
 	PROCESS_SIGNALED, /* end_code is the signal. */
 	PROCESS_EXECED,   /* It replaced itself with another program. */
 	PROCESS_DETACHED, /* It went on after `attach` had ended. */
+	/* A child gone without a word under `attach`, which does not see the usual _exit. */
+	PROCESS_END_UNSEEN,
 };
 
 /* One program image: after exec, the same pid appears again. */

@@ -226,6 +226,9 @@ static void describe_processes(struct session *session, struct profile *profile)
 			continue;
 		struct profile_process *out = &profile->processes[process->context.process];
 		process_describe(process, out);
+		if (out->end == PROCESS_END_UNKNOWN && session->settings & SETTING_ATTACHED &&
+		    out->pid != session->processes.items[0]->context.image->process.pid)
+			out->end = PROCESS_END_UNSEEN;
 		if (out->end_ns > profile->duration_ns)
 			profile->duration_ns = out->end_ns;
 		for (size_t j = 0; j < process->lanes.count; j++) {

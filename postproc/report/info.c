@@ -194,7 +194,7 @@ void print_info(const struct view *view)
 	print_threads(view);
 	print_modules(view);
 	putc('\n', view->out);
-	print_endings(view);
+	print_endings(view, true);
 	for (size_t i = 0; i < profile->warning_count; i++)
 		styled_line(view->out, STYLE_WARN, "Warning: %s", profile->warnings[i].message);
 	if (!profile->warning_count)

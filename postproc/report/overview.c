@@ -213,8 +213,10 @@ static void print_ending(const struct view *view, uint32_t id)
 	const struct profile_process *process = &profile->processes[id];
 	CLEANUP(free_cleanup) char *title = process_title(process);
 	CLEANUP(free_cleanup) char *end = process_end_text(process);
-	styled_line(view->out, process->end == PROCESS_SIGNALED ? STYLE_BAD : STYLE_WARN,
-	            "Process %s %s", title, end);
+	enum style style = process->end == PROCESS_SIGNALED     ? STYLE_BAD
+	                   : process->end == PROCESS_END_UNSEEN ? STYLE_PLAIN
+	                                                        : STYLE_WARN;
+	styled_line(view->out, style, "Process %s %s", title, end);
 	size_t shown = view->limit == SIZE_MAX ? SIZE_MAX : STACKS_SHOWN;
 	size_t stacks = 0;
 	for (size_t i = 0; i < profile->thread_count; i++) {
@@ -232,7 +234,7 @@ static void print_ending(const struct view *view, uint32_t id)
 	putc('\n', view->out);
 }
 
-void print_endings(const struct view *view)
+void print_endings(const struct view *view, bool unseen)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(free_cleanup) bool *interrupted = xcalloc(profile->process_count, sizeof(bool));
@@ -241,10 +243,12 @@ void print_endings(const struct view *view)
 
 	/* Crashes first, so that the limit does not hide them. */
 	static const enum process_end ends[] = {PROCESS_SIGNALED, PROCESS_RUNNING,
-	                                        PROCESS_END_UNKNOWN};
+	                                        PROCESS_END_UNKNOWN, PROCESS_END_UNSEEN};
 	size_t shown = view->limit == SIZE_MAX ? SIZE_MAX : ENDINGS_SHOWN;
 	size_t count = 0;
 	for (size_t kind = 0; kind < COUNT_OF(ends); kind++) {
+		if (ends[kind] == PROCESS_END_UNSEEN && !unseen)
+			continue;
 		for (uint32_t i = 0; i < profile->process_count; i++) {
 			if (profile->processes[i].end == ends[kind] &&
 			    (interrupted[i] || ends[kind] == PROCESS_SIGNALED) && count++ < shown)
@@ -257,4 +261,19 @@ void print_endings(const struct view *view)
 		            count - shown);
 		putc('\n', view->out);
 	}
+}
+
+void print_unseen_endings(const struct view *view)
+{
+	uint64_t count = 0;
+	for (size_t i = 0; i < view->profile->process_count; i++)
+		if (view->profile->processes[i].end == PROCESS_END_UNSEEN)
+			count += view->profile->processes[i].count;
+	if (!count)
+		return;
+	putc('\n', view->out);
+	styled_paragraph(
+	        view->out, STYLE_DIM,
+	        "%s child process%s ended by _exit or a signal; 'instprof info' shows where.",
+	        format_count(count).text, count == 1 ? "" : "es");
 }

@@ -6,8 +6,11 @@
 void print_origin(const struct view *view);
 /* The same facts with its totals and slowdown, then a blank line. */
 void print_header(const struct view *view);
-/* For each process that was killed, vanished or is still running: its threads' open frames. */
-void print_endings(const struct view *view);
+/* For each process that was killed, vanished or is still running: its threads' open frames. With
+ * `unseen`, also for those that may just have called _exit. */
+void print_endings(const struct view *view, bool unseen);
+/* A footnote that counts the latter. */
+void print_unseen_endings(const struct view *view);
 
 /* "1,200 samples by perf". Free it. */
 char *sampling_text(const struct profile *profile);

@@ -35,6 +35,7 @@ static void json_process(struct json *json, const struct profile *profile,
 	        [PROCESS_END_UNKNOWN] = "unknown", [PROCESS_RUNNING] = "running",
 	        [PROCESS_EXITED] = "exited",       [PROCESS_SIGNALED] = "signaled",
 	        [PROCESS_EXECED] = "execed",       [PROCESS_DETACHED] = "detached",
+	        [PROCESS_END_UNSEEN] = "unknown",
 	};
 	json_uint(json, "count", process->count);
 	json_string(json, "host", process->host);

@@ -1,6 +1,7 @@
 """`attach` follows the children of a process, and the programs that they execute."""
 
 import platform
+import re
 import shutil
 import signal
 
@@ -119,3 +120,33 @@ def test_a_child_that_has_reached_no_probe_is_restored_too(box):
             assert changed_files(child, "prog") == {"prog"}
         assert not changed_files(child, "prog")
         program.finish()
+
+
+FORKS_AND_DIES = r"""
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+__attribute__((noinline)) void leave(void) { _exit(0); }
+int main(void) {
+    dprintf(1, "0\n");
+    getchar();
+    if (!fork()) leave();
+    wait(NULL);
+    return !raise(SIGKILL);
+}
+"""
+
+
+@pytest.mark.usefixtures("native")
+def test_a_childs_underscore_exit_does_not_head_the_report(box):
+    box.run("gcc", "-O2", box.write("prog.c", FORKS_AND_DIES), "-o", "prog")
+    with running(box, "./prog") as program:
+        with box.start(BIN / "instprof", "attach", "-o", "p", program.pid) as attach:
+            wait_until(lambda: shows_main(box, "p"), "the attach")
+            program.process.communicate("\n")
+            attach.wait()
+    head, _, rest = box.instprof("report", "p").stdout.partition("Flat profile")
+    assert re.findall(r"^Process (\d+)", head, re.M) == [str(program.pid)]
+    assert "\n1 child process ended by _exit or a signal" in rest
+    assert re.search(r"by _exit or a signal\n.*\n +leave", box.instprof("info", "p").stdout)
