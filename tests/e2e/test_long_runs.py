@@ -228,7 +228,7 @@ def test_a_summary_goes_on_once_the_disk_has_room(box):
         {
             system("head -c 195M /dev/zero >disk/filler");
             await_line();
-            work((void *)3000000);
+            work((void *)30000000);
             unlink("disk/filler");
             await_line();
             TIMES(1000) late();
