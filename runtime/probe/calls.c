@@ -11,6 +11,7 @@
 #include "probe/tail_calls.h"
 #include "probe/values.h"
 #include "sample/timer.h"
+#include "thread/cuts.h"
 #include "thread/events.h"
 #include "thread/repair.h"
 #include "thread/shelter.h"
@@ -105,10 +106,8 @@ static void enter(struct site *site, const struct frame *frame, const void *orig
 	struct function *tail_caller =
 	        origin != frame->return_address ? tail_caller_at(origin) : NULL;
 	struct event event = {.code = site->id, .depth_change = 1, .frames = frame};
-	uint32_t first_depth = cursor_depth(cursor_now());
-	if (unlikely(frame_is_loose(&self.frames[first_depth])) &&
-	    !(tail_caller && tail_call_is_awaited(first_depth, frame)))
-		tail_call_abandon();
+	if (!tail_caller || !tail_call_is_awaited(cursor_depth(cursor_now()), frame))
+		stand_ins_close();
 	for (bool has_acted = false;;) {
 		/* An earlier try may have opened the tail caller's stand-in. */
 		if (tail_caller)
@@ -256,7 +255,7 @@ static void close_waiting(uintptr_t stack, enum departure departure, const void 
 			return;
 		struct function *function = top->site->function;
 		if (close_innermost(cursor, probe, probe_stack) && departure != DEPARTS_TO_CALLER)
-			tail_call_cut(function, departure);
+			cut_note(function, departure == DEPARTS_TO_COUNTED);
 	}
 }
 
@@ -272,7 +271,7 @@ static bool leave(uint64_t cursor, const void *probe, uintptr_t probe_stack)
 	if (!close_innermost(cursor, probe, probe_stack))
 		return false;
 	if (unlikely(departure != DEPARTS_TO_CALLER))
-		tail_call_cut(function, departure);
+		cut_note(function, departure == DEPARTS_TO_COUNTED);
 	if (likely(!frame_is_loose(frame - 1)))
 		return true;
 	tail_call_part();

@@ -1,11 +1,8 @@
 #include "probe/tail_calls.h"
 
-#include "catalog/records.h"
 #include "catalog/trampolines.h"
 #include "probe/naming.h"
-#include "process/gate.h"
 #include "process/run.h"
-#include "thread/shelter.h"
 
 enum {
 	/* Tail calls may loop for ever, in no stack at all. */
@@ -64,38 +61,6 @@ bool tail_call_wait(uint32_t depth)
 		return false;
 	frame->site = &frame->site->function->waiting;
 	return true;
-}
-
-struct cut {
-	struct function *function;
-	enum cut_cause cause;
-};
-
-static void record_cut(void *argument)
-{
-	const struct cut *cut = argument;
-	process_lock();
-	cut->function->cuts |= cut->cause;
-	catalog_add_cut(cut->function->id, cut->cause);
-	process_unlock();
-}
-
-void tail_call_cut(struct function *function, enum departure departure)
-{
-	struct cut cut = {function, departure == DEPARTS_TO_COUNTED && !function->stays_timed
-	                                    ? CUT_BY_LEAN
-	                                    : CUT_BY_CODE};
-	if (!(function->cuts & cut.cause))
-		sheltered(record_cut, &cut);
-}
-
-void tail_call_abandon(void)
-{
-	for (const struct frame *frame = &self.frames[cursor_depth(cursor_now())];
-	     frame_is_loose(frame); frame--)
-		if (frame_is_waiting(frame))
-			tail_call_cut(frame->site->function, DEPARTS_TO_UNTIMEABLE);
-	stand_ins_close();
 }
 
 bool tail_call_is_awaited(uint32_t depth, const struct frame *entry)

@@ -11,23 +11,12 @@ enum departure {
 	DEPARTS_TO_UNTIMEABLE,
 };
 
-static inline bool frame_is_waiting(const struct frame *frame)
-{
-	return frame->site && frame->site->kind == SITE_WAITING;
-}
-
 /* Of the call whose exit probe returns to `probe`. */
 enum departure tail_call_departure(const struct frame *frame, const void *probe);
 
 /* For the innermost frame, which departs to a timed function. False when too many wait there
  * already. They go on waiting, but this one must be closed. */
 bool tail_call_wait(uint32_t depth);
-
-/* Notes that a call of the function has been closed before its end. */
-void tail_call_cut(struct function *function, enum departure departure);
-
-/* stand_ins_close(), for when another entry has come first, as a signal handler's may. */
-void tail_call_abandon(void);
 
 /* Whether the innermost frame waits for this entry, to which a jump has led. */
 bool tail_call_is_awaited(uint32_t depth, const struct frame *entry);

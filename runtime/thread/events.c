@@ -1,5 +1,6 @@
 #include "thread/events.h"
 
+#include "thread/cuts.h"
 #include "thread/thread.h"
 
 enum {
@@ -110,7 +111,7 @@ bool event_commit(uint64_t cursor, const struct event *event)
 
 bool event_unwind(uint64_t cursor, uint32_t depth)
 {
-	uint64_t closed = cursor_depth(cursor) - depth_without_loose(depth);
+	uint64_t closed = cursor_depth(cursor) - cut_loose_frames(depth);
 	return !closed || event_commit(cursor, &(struct event){.code = note_code(NOTE_UNWIND, 1),
 	                                                       .words = &closed,
 	                                                       .depth_change = -(int32_t)closed});

@@ -27,13 +27,6 @@ static inline uint64_t cursor_now(void)
  * decide again. While the thread is idle, only its frames change. */
 bool event_commit(uint64_t cursor, const struct event *event);
 
-static inline uint32_t depth_without_loose(uint32_t depth)
-{
-	while (frame_is_loose(&self.frames[depth]))
-		depth--;
-	return depth;
-}
-
 /* Closes the frames above `depth`, and the loose ones that would be innermost then. Fails like
  * event_commit(). */
 bool event_unwind(uint64_t cursor, uint32_t depth);

@@ -1,2 +1,2 @@
-thread_sources = files('ending.c', 'events.c', 'frames.c', 'gaps.c', 'lane.c', 'recorder.c',
+thread_sources = files('cuts.c', 'ending.c', 'events.c', 'frames.c', 'gaps.c', 'lane.c', 'recorder.c',
   'repair.c', 'shelter.c', 'stand_ins.c', 'thread.c', 'walk.c')

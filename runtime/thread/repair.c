@@ -5,6 +5,7 @@
 #include "process/run.h"
 #include "system/kernel.h"
 #include "system/valgrind.h"
+#include "thread/cuts.h"
 #include "thread/events.h"
 
 enum {
@@ -231,7 +232,7 @@ uint32_t depth_at_landing(uint32_t depth, uintptr_t stack, enum landing landing)
 /* The note says since when the runtime has been at work, for replay to take that out. */
 static bool unwind_since(uint64_t cursor, uint32_t depth, uint64_t begin_ticks)
 {
-	struct unwind_note note = {cursor_depth(cursor) - depth_without_loose(depth), begin_ticks};
+	struct unwind_note note = {cursor_depth(cursor) - cut_loose_frames(depth), begin_ticks};
 	return !note.frames ||
 	       event_commit(cursor,
 	                    &(struct event){.code = note_code(NOTE_UNWIND, NOTE_WORDS(note)),

@@ -18,6 +18,12 @@ static inline bool frame_is_loose(const struct frame *frame)
 	return frame->site && action_is_loose(frame->site->action);
 }
 
+/* For the exit of its tail callee. It is loose too. */
+static inline bool frame_is_waiting(const struct frame *frame)
+{
+	return frame->site && frame->site->kind == SITE_WAITING;
+}
+
 enum whereabouts {
 	IN_PROGRAM,
 	IN_SHELTER,

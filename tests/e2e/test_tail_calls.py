@@ -75,6 +75,16 @@ def test_a_call_that_ends_in_a_counted_function_names_the_option(box, profile):
     assert "; record with --timed hop" in box.instprof("slowest", "-f", "hop", "counted").stderr
 
 
+def test_a_callee_that_comes_to_be_counted_while_it_runs_is_told_of(box):
+    box.run("gcc", "-O2", "-o", "prog", box.write("prog.c", """
+        static volatile int sink;
+        __attribute__((noipa)) void walk(int n) { if (n) walk(n - 1), walk(n - 1); sink++; }
+        __attribute__((noipa)) void run(int n) { sink++; walk(n); }
+        int main(void) { run(18); }"""))
+    box.instprof("record", "--patch", "-o", "profile", "./prog")
+    assert "record with --timed run" in box.instprof("slowest", "-f", "run", "profile").stderr
+
+
 def test_a_long_chain_and_a_throw_keep_their_edges(box):
     box.run("g++", "-O2", "-g", "-o", "prog", box.write("prog.cpp", """
         #define OPAQUE extern "C" __attribute__((noipa))
