@@ -1,5 +1,5 @@
 /* The cost of keeping values: `arguments N literal` and `arguments N heap` make N calls of named()
- * with such a string, `arguments N shared` likewise beside a second thread, and `arguments N
+ * with such a string, `arguments N shared` likewise after a second thread, and `arguments N
  * unnamed` makes them of unnamed(). */
 #include <pthread.h>
 #include <stdbool.h>
@@ -36,8 +36,10 @@ int main(int argc, char **argv)
 	char *copy = strdup(literal);
 	bool is_shared = strcmp(argv[2], "shared") == 0;
 	const char *text = is_shared || strcmp(argv[2], "heap") == 0 ? copy : literal;
-	if (is_shared)
-		pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+	/* uftrace fails if a thread starts while the program ends. */
+	pthread_t thread;
+	if (is_shared && pthread_create(&thread, NULL, idle, NULL) == 0)
+		pthread_join(thread, NULL);
 	named(0, 0, 0, text);
 	for (long i = 0; i < calls; i++)
 		(is_named ? named : unnamed)((int)i, (int)i % 80, calls - i, text);
