@@ -79,8 +79,10 @@ static struct cost gap_cost(struct lane_replay *lane, const struct gap_note *gap
 	uint64_t preempted_ns = MIN(gap->preempted_ns, off_ns);
 	uint64_t overhead_off_ns = MIN(gap->overhead_off_cpu_ns, overhead_ns);
 	note_running(lane, program_ns - off_ns, overhead_ns - overhead_off_ns);
-	uint64_t ours_ns = share_of(preempted_ns, lane->clock.recent_ours_ns,
-	                            MAX(lane->clock.recent_cpu_ns, 1));
+	/* Beside a block the preemption is a guess, which must not shorten a sleep. */
+	uint64_t certain_ns = gap->preempted_ns < gap->off_cpu_ns ? 0 : preempted_ns;
+	uint64_t ours_ns =
+	        share_of(certain_ns, lane->clock.recent_ours_ns, MAX(lane->clock.recent_cpu_ns, 1));
 	return (struct cost){{
 	        [METRIC_TIME] = program_ns - ours_ns,
 	        [METRIC_OFF_CPU] = off_ns - ours_ns,

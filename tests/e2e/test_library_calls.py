@@ -46,7 +46,7 @@ def check(box, program, *flags):
         assert report.edge(caller, callee) == report.calls(callee) == calls, callee
     sleep = report.function("usleep")
     assert (sleep["kind"], sleep["module"]) == ("library", "libc.so.6")
-    assert sleep["timed"] and sleep["exclusive_ns"] > 25e6
+    assert sleep["timed"] and sleep["exclusive_ns"] > 29e6
     assert report["complete"] and not report["warnings"]
     return report
 
