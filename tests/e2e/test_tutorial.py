@@ -107,7 +107,9 @@ def test_mpi_imbalance(lesson, box):
         # Over shared memory, with the launcher's own traffic on the loopback interface.
         OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo")
     assert sorted(process["rank"] for process in report["processes"]) == [0, 1, 2, 3]
-    assert re.search(r"Straggler: rank 3, .* in count_triangles", shown)
+    # By the wall clock, the tests that run beside this one can hold up any rank.
+    by_cpu = box.instprof("report", "--by", "rank", "--time", "cpu").stdout
+    assert re.search(r"Straggler: rank 3, .* in count_triangles", by_cpu)
     assert re.search(r" 0  add_up$", shown, re.MULTILINE)
 
 
