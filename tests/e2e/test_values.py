@@ -266,7 +266,7 @@ def test_texts_at_the_edge_of_readable_memory(box, threaded):
             if (THREADED)
                 pthread_create(&(pthread_t){0}, NULL, idle, NULL);
             char *page = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-            munmap(page + 4096, 4096);
+            mprotect(page + 4096, 4096, PROT_NONE);
             char *end = strcpy(page + 4092, "end");
             errno = EDOM;
             f("literal"), f(end);
