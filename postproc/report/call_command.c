@@ -1,7 +1,6 @@
 #include "report/call_command.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "text/safe.h"
 #include "util/cleanup.h"
@@ -15,29 +14,10 @@ struct command_text {
 	size_t width, column;
 };
 
-/* Bytes that a terminal must not get are spelled so that the shell gives them back. */
-static char *printable_word(const char *value)
-{
-	CLEANUP(free_cleanup) char *safe = text_safe(value);
-	if (strcmp(safe, value) == 0)
-		return text_shell_word(value);
-	struct text_builder builder;
-	FILE *out = text_builder_open(&builder);
-	fputs("$'", out);
-	for (const unsigned char *at = (const unsigned char *)value; *at; at++) {
-		if (*at < ' ' || *at > '~' || strchr("'\\", *at))
-			fprintf(out, "\\%03o", *at);
-		else
-			putc(*at, out);
-	}
-	putc('\'', out);
-	return text_builder_finish(&builder);
-}
-
 /* An option stays on one line with its value. `option` is "" for an operand. */
 static void put_option(struct command_text *text, const char *option, const char *value)
 {
-	CLEANUP(free_cleanup) char *word = value ? printable_word(value) : xstrdup("");
+	CLEANUP(free_cleanup) char *word = value ? text_visible_shell_word(value) : xstrdup("");
 	CLEANUP(free_cleanup)
 	char *both = xasprintf("%s%s%s", option, *option && value ? " " : "", word);
 	size_t width = text_width(both);
