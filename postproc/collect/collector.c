@@ -98,10 +98,19 @@ static void sample_cpu_time(const struct collector *collector, struct lane *lane
 
 /* On a busy thread's own processor we would only take its turn, and that would show as the
  * program's wait. The thread drains as fast, and takes the time out of its profile. */
-static bool would_displace(const struct lane *lane, uint64_t gained_words)
+static bool shares_our_processor(const struct lane *lane)
 {
-	return gained_words >= BUSY_WORDS && lane->processor &&
-	       lane->processor == (uint32_t)sched_getcpu() + 1;
+	return lane->processor && lane->processor == (uint32_t)sched_getcpu() + 1;
+}
+
+/* A busy thread writes little too while a third one has its turn, and nothing while we do. */
+static bool awaits_its_turn(const struct collector *collector, struct watched_lane *watched,
+                            const struct lane *lane)
+{
+	if (collector->now_ns >= watched->runnable_until_ns &&
+	    thread_is_runnable(collector->current->pid, lane->tid))
+		watched->runnable_until_ns = collector->now_ns + CHECK_AFTER_NS;
+	return collector->now_ns < watched->runnable_until_ns;
 }
 
 static void visit_lane(struct collector *collector, struct watched_lane *watched)
@@ -113,10 +122,11 @@ static void visit_lane(struct collector *collector, struct watched_lane *watched
 	/* Each read of the cursor costs its thread a cache miss, so this one decides the visit. */
 	uint64_t tail = lane->tail, length = lane_length(tail, lane->cursor);
 	uint64_t now = collector->now_ns;
-	bool displaces = would_displace(lane, length - watched->length);
-	if (length != watched->length) {
-		if (!displaces && length - watched->length > collector->most_words)
-			collector->most_words = length - watched->length;
+	uint64_t gained_words = length - watched->length;
+	bool displaces = gained_words >= BUSY_WORDS && shares_our_processor(lane);
+	if (gained_words) {
+		if (!displaces && gained_words > collector->most_words)
+			collector->most_words = gained_words;
 		watched->length = length;
 		watched->idle_since_ns = image->active_ns = collector->active_ns = now;
 		watched->next_sample_ns = now + CHECK_AFTER_NS;
@@ -128,6 +138,8 @@ static void visit_lane(struct collector *collector, struct watched_lane *watched
 	/* One chunk a visit, so that lanes take turns. */
 	uint64_t full_chunks = length / CHUNK_WORDS - tail;
 	if (!full_chunks || displaces || now < image->retry_ns)
+		return;
+	if (shares_our_processor(lane) && awaits_its_turn(collector, watched, lane))
 		return;
 	struct drain drain = {image->mapped->stem, image->mapped->header, collector->page,
 	                      collector->encoder};

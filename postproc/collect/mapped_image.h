@@ -11,6 +11,7 @@ struct watched_lane {
 	uint32_t ring_chunks;
 	/* For the collector: the lane's length at its last look, and since when it was that. */
 	uint64_t length, idle_since_ns, next_sample_ns;
+	uint64_t runnable_until_ns; /* Until then, its thread is taken to want a processor. */
 };
 
 struct watched_catalog {

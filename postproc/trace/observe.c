@@ -6,6 +6,10 @@
 #include "system/files.h"
 #include "util/cleanup.h"
 
+enum {
+	STATE_FIELD = 3
+};
+
 static long read_task_file(int pid, uint32_t tid, const char *name, char *text, size_t capacity)
 {
 	char path[64];
@@ -23,6 +27,22 @@ bool observe_thread(int pid, uint32_t tid, enum clock_kind clock, struct observa
 	if (length > 0)
 		memcpy(out->name, text, length - 1); /* Without the newline. */
 	return out->cpu_ns;
+}
+
+/* Of a `stat` file, from the third on. The second is the name, which may hold anything. */
+static const char *stat_field(const char *text, unsigned number)
+{
+	const char *field = strrchr(text, ')');
+	for (unsigned at = 2; at < number && field; at++)
+		field = strchr(field + 1, ' ');
+	return field ? field + 1 : "";
+}
+
+bool thread_is_runnable(int pid, uint32_t tid)
+{
+	char text[64];
+	return read_task_file(pid, tid, "stat", text, sizeof(text)) > 0 &&
+	       *stat_field(text, STATE_FIELD) == 'R';
 }
 
 bool process_maps(pid_t pid, const char *name)
@@ -49,12 +69,9 @@ uint64_t process_fact(pid_t pid, enum process_fact fact)
 {
 	CLEANUP(free_cleanup) char *path = xasprintf("/proc/%d/stat", pid);
 	char text[1024];
-	/* The second field is the name, which may hold anything. */
-	const char *field =
-	        file_read_start(path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
-	for (unsigned at = 2; at < fact && field; at++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
+	return file_read_start(path, text, sizeof(text)) > 0
+	               ? strtoull(stat_field(text, fact), NULL, 10)
+	               : 0;
 }
 
 void observe_image(struct trace_image *image)

@@ -14,6 +14,9 @@ struct observation {
 
 bool observe_thread(int pid, uint32_t tid, enum clock_kind clock, struct observation *out);
 
+/* Whether it runs, or waits only for a processor. */
+bool thread_is_runnable(int pid, uint32_t tid);
+
 /* Brings the observations in the lanes of a process that runs on this host up to date. */
 void observe_image(struct trace_image *image);
 

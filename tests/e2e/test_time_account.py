@@ -123,26 +123,30 @@ def test_preemption_of_probes_goes_out_with_them(box, rival):
     assert report["slowdown"] == pytest.approx(cpu_ns(raw) / cpu_ns(report["totals"]), rel=0.01)
 
 
-def test_the_collector_leaves_a_busy_thread_its_core(box):
-    # The program tells how much CPU time its parent, the collector, took meanwhile.
+@pytest.mark.parametrize("words", [[], ["rival"]], ids=["alone", "rival"])
+def test_the_collector_leaves_a_busy_thread_its_core(box, words):
+    # The program tells how much its parent, the collector, wrote meanwhile, and how much it did.
     program = box.compile(COMMON + """
+        UNPROBED static long written(int pid) {
+            char path[32];
+            long bytes = -1;
+            sprintf(path, "/proc/%d/io", pid);
+            fscanf(fopen(path, "r"), "rchar: %*d wchar: %ld", &bytes);
+            return bytes;
+        }
+        UNPROBED static void *spin(void *unused) { burn(1000000); return unused; }
         void tiny(void) {}
-        int main(void) {
-            clockid_t collector;
-            clock_getcpuclockid(getppid(), &collector);
+        int main(int count, char **words) {
+            pthread_t rival;
+            if (count > 1) pthread_create(&rival, NULL, spin, NULL);
             for (int i = 0; i < 2000000; i++) tiny();
-            long before = cpu_ms(collector), own = cpu_ms(CLOCK_THREAD_CPUTIME_ID);
+            long before = written(getppid()), own = written(getpid());
             for (int i = 0; i < 20000000; i++) tiny();
-            printf("%ld %ld", cpu_ms(collector) - before, cpu_ms(CLOCK_THREAD_CPUTIME_ID) - own);
-        }""")
-
-    def collector_share():
-        done = box.instprof("record", "--force", "-o", "p", program, preexec_fn=on_one_core)
-        collector_ms, own_ms = map(int, done.stdout.split())
-        return collector_ms / own_ms
-
-    # Other tests that share the core can spoil one run.
-    assert any(collector_share() < 0.1 for _ in range(3))
+            printf("%ld %ld", written(getppid()) - before, written(getpid()) - own);
+        }""", "-pthread")
+    done = box.instprof("record", "-o", "p", program, *words, preexec_fn=on_one_core)
+    collector_bytes, own_bytes = map(int, done.stdout.split())
+    assert collector_bytes < 0.1 * own_bytes
     assert box.report("p").calls("tiny") == 22000000
 
 
