@@ -9,6 +9,7 @@
 #include "analysis/cure_flags.h"
 #include "analysis/probing.h"
 #include "format/launch.h"
+#include "system/clock.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 
@@ -39,7 +40,7 @@ static void rerun_cleanup(struct rerun *rerun)
 
 static void put_word(FILE *out, const char *word)
 {
-	CLEANUP(free_cleanup) char *quoted = text_visible_shell_word(word);
+	CLEANUP(free_cleanup) char *quoted = text_shell_word(word);
 	fprintf(out, " %s", quoted);
 }
 
@@ -109,7 +110,7 @@ static char *read_build_file(const char *folder, const char *name,
 /* A change of the variable makes no object stale, so everything is built again. */
 static char *build_command_in(const char *folder, const struct profile_module *module)
 {
-	CLEANUP(free_cleanup) char *where = text_visible_shell_word(folder);
+	CLEANUP(free_cleanup) char *where = text_shell_word(folder);
 	CLEANUP(free_cleanup) char *ninja = read_build_file(folder, "build.ninja", module);
 	if (ninja)
 		return xasprintf("ninja -C %s -t clean && " WITH_OPTIMIZED_PROBES "ninja -C %s",
@@ -224,10 +225,9 @@ static bool still_runs(const struct profile *profile, const struct profile_proce
 
 static void put_attach(FILE *out, const struct rerun *rerun)
 {
-	const uint64_t second_ns = 1000000000;
 	put_recorder(out, rerun, "attach");
 	fprintf(out, " --duration %" PRIu64 "s %d",
-	        (rerun->profile->duration_ns + second_ns / 2) / second_ns ?: 1,
+	        (rerun->profile->duration_ns + NS_PER_SECOND / 2) / NS_PER_SECOND ?: 1,
 	        rerun->profile->processes->pid);
 }
 

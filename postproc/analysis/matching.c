@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols/symbolizer.h"
-
 const char *function_module(const struct profile *profile, const struct profile_function *function)
 {
 	return function->module < profile->module_count ? profile->modules[function->module].name
@@ -16,17 +14,6 @@ struct name_parts function_name_parts(const struct profile *profile, uint32_t fu
 	const struct profile_function *named = &profile->functions[function];
 	return (struct name_parts){named->name, named->signature, named->file,
 	                           function_module(profile, named), named->line};
-}
-
-struct filter_subject function_subject(const struct profile_function *function)
-{
-	return (struct filter_subject){function->name,
-	                               function->signature,
-	                               function->symbol,
-	                               function->file,
-	                               function->source ? function->source->module->name : NULL,
-	                               function->line,
-	                               function->kind == FUNCTION_LIBRARY};
 }
 
 bool function_matches(const struct profile_function *function, const char *const *patterns,

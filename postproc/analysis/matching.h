@@ -8,7 +8,6 @@
 /* The module's base name, or "" when it has none. */
 const char *function_module(const struct profile *profile, const struct profile_function *function);
 struct name_parts function_name_parts(const struct profile *profile, uint32_t function);
-struct filter_subject function_subject(const struct profile_function *function);
 
 /* Whether any of the patterns matches. */
 bool function_matches(const struct profile_function *function, const char *const *patterns,

@@ -46,7 +46,7 @@ struct slow_calls {
 	size_t limit;
 	bool cpu_time;
 	enum counter_event event;
-	enum gauge ranked_by;
+	enum gauge ranked_by; /* Also the last that is in use. */
 	uint64_t seen;
 	ARRAY(struct frame) frames; /* Frames past `count` keep their room for parts. */
 	struct parked_frame *parked;
@@ -280,7 +280,7 @@ static void add_to_typical(struct slow_calls *search, const struct profile *prof
 		        &(struct call_part){COUNTER_PART(i),
 		                            1,
 		                            {[GAUGE_EVENT] = call->counts->of[i].inclusive}});
-	for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
+	for (enum gauge gauge = 0; gauge <= search->ranked_by; gauge++)
 		typical_calls_add(&search->typical[gauge], profile, call->function,
 		                  whole->amounts[gauge], &frame->breakdowns[gauge]);
 }
@@ -430,7 +430,7 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 		        (int64_t)own_events(frame, events);
 	if (frame->watched) {
 		struct breakdown *outer = open_breakdowns(search);
-		for (enum gauge gauge = 0; outer && gauge < GAUGES; gauge++)
+		for (enum gauge gauge = 0; outer && gauge <= search->ranked_by; gauge++)
 			breakdown_add_inner(&outer[gauge], &frame->breakdowns[gauge], call->node,
 			                    &search->typical[gauge].routes, profile);
 		consider(search, profile, frame, call, events);

@@ -3,8 +3,8 @@
 bool unprobed_matches(const struct profile_unprobed *code, const char *const *patterns,
                       size_t count)
 {
-	struct filter_subject subject = {code->name, code->signature, code->symbol, NULL, NULL, 0,
-	                                 false};
+	struct filter_subject subject = {
+	        .name = code->name, .signature = code->signature, .symbol = code->symbol};
 	for (size_t i = 0; i < count; i++)
 		if (filter_view_pattern_matches(patterns[i], &subject))
 			return true;

@@ -22,8 +22,6 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, e
 	struct replay_listener by_value = value_sizes_listener(&sizes);
 	for (size_t i = 0; i < MAX(inv->operand_count, 1); i++) {
 		CLEANUP(profile_cleanup) struct profile *before = TAKE(analysed->profile);
-		const struct profile_counter *counter_before =
-		        before ? measure_event(before, *sort) : NULL;
 		struct load_request request = {.argument = inv->operands[i],
 		                               .listener = sizes.name ? &by_value : sizes.growth,
 		                               .needs_events = true,
@@ -38,8 +36,6 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, e
 		analysed->results = analysis_finish(analysed->analysis, profile);
 		if (!before)
 			continue;
-		if (counter_before)
-			counter_merge(&profile->counters[measure_counter(*sort)], counter_before);
 		profile->complete &= before->complete;
 		profile->lost_calls += before->lost_calls;
 		for (size_t k = 0; k < before->warning_count; k++)

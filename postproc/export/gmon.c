@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "export/graph.h"
+#include "system/clock.h"
 #include "text/output_file.h"
 #include "text/safe.h"
 #include "text/terminal.h"
@@ -98,11 +99,10 @@ static void put_number(FILE *out, uint64_t value, size_t size)
 
 static struct tick tick_of_time(uint64_t total_ns)
 {
-	const uint64_t second_ns = 1000000000;
 	uint64_t tick_ns = 1000;
-	while (tick_ns < second_ns && total_ns / tick_ns > MAX_TICKS)
+	while (tick_ns < NS_PER_SECOND && total_ns / tick_ns > MAX_TICKS)
 		tick_ns *= 10;
-	return (struct tick){tick_ns, (uint32_t)(second_ns / tick_ns), "seconds", 's'};
+	return (struct tick){tick_ns, (uint32_t)(NS_PER_SECOND / tick_ns), "seconds", 's'};
 }
 
 /* No rate is below 1, so a tick of many events needs a dimension of its own. */

@@ -39,7 +39,7 @@ static uint32_t flags_by_rules(struct rule_set *rules, struct routine *routine, 
 	uint32_t flags = rules ? id_map_find(&rules->flags, id) : 0;
 	if (flags != ID_NONE)
 		return flags;
-	struct filter_subject subject = routine_subject(routine);
+	struct filter_subject subject = function_subject(&routine->function);
 	routine->function.is_asked_timed |= filter_keeps_timed(rules->filter, &subject);
 	return id_map_intern(
 	        &rules->flags, id,

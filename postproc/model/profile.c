@@ -51,6 +51,29 @@ bool profile_has_untimed_calls(const struct profile *profile)
 	return false;
 }
 
+bool function_has_counted_callee(const struct profile *profile, uint32_t function)
+{
+	const struct profile_function *caller = &profile->functions[function];
+	for (uint32_t i = 0; i < caller->callee_count; i++) {
+		const struct profile_function *callee =
+		        &profile->functions[profile->edges[caller->first_callee + i].callee];
+		if (callee->untimed_calls || !callee->timed)
+			return true;
+	}
+	return false;
+}
+
+struct filter_subject function_subject(const struct profile_function *function)
+{
+	return (struct filter_subject){function->name,
+	                               function->signature,
+	                               function->symbol,
+	                               function->file,
+	                               function->source ? function->source->module->name : NULL,
+	                               function->line,
+	                               function->kind == FUNCTION_LIBRARY};
+}
+
 /* The binomial error of a share of the time. A sample also stands for the preemption that came with
  * its time. One is added, so that a function that got none has a margin too. */
 static uint64_t margin_of(const struct profile *profile, uint64_t ns, uint64_t preempted_ns)

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "filter/filter.h"
 #include "format/sample.h"
 #include "model/histogram.h"
 #include "model/metric.h"
@@ -328,6 +329,10 @@ static inline void profile_cleanup(struct profile **profile)
 }
 
 bool profile_has_untimed_calls(const struct profile *profile);
+/* Such calls have no durations, so their time lies in the caller's own. */
+bool function_has_counted_callee(const struct profile *profile, uint32_t function);
+
+struct filter_subject function_subject(const struct profile_function *function);
 
 /* The part of the exclusive time spent asleep or blocked, rather than preempted. */
 uint64_t waiting_of(const struct profile_totals *totals);

@@ -102,15 +102,6 @@ static void check_guesses(const struct session *session, struct profile *profile
 		        session->symbols->routines.items[worst].function.name);
 }
 
-static bool has_counted_callee(const struct profile *profile, const struct profile_function *caller)
-{
-	for (uint32_t i = 0; i < caller->callee_count; i++)
-		if (profile->functions[profile->edges[caller->first_callee + i].callee]
-		            .untimed_calls)
-			return true;
-	return false;
-}
-
 /* Where no collector saw a thread wait, the wait stays with the innermost timed function. */
 static void check_waits(struct profile *profile)
 {
@@ -120,7 +111,7 @@ static void check_waits(struct profile *profile)
 	for (size_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		if (waiting_of(&function->totals) > longest_ns &&
-		    has_counted_callee(profile, function)) {
+		    function_has_counted_callee(profile, i)) {
 			worst = function;
 			longest_ns = waiting_of(&function->totals);
 		}

@@ -6,14 +6,10 @@
 #include "model/bridges.h"
 #include "model/counts.h"
 #include "model/deposit.h"
+#include "model/evidence.h"
 #include "util/cleanup.h"
 
 enum {
-	/* Up to the first number of samples the calibration says what the probes cost, from the
-	 * second the samples do, and in between each has a part. At 100 samples the error of a
-	 * share is below the calibration's on code made of tiny functions. */
-	FEW_SAMPLES = 10,
-	ENOUGH_SAMPLES = 100,
 	/* An anchor shorter than this many samples' time may well have got none. */
 	SHORT_ANCHOR = 4,
 	/* The short anchors of a routine lend their samples once they have this many. */
@@ -25,14 +21,6 @@ struct portion {
 	uint32_t chain;
 	uint32_t next; /* Of the same anchor. */
 	double cpu_ns, wait_ns;
-};
-
-/* Of an anchor, or summed over a routine's. */
-struct evidence {
-	double samples;
-	double program_ns, runtime_ns; /* The samples' weights. */
-	double measured_ns;            /* On the CPU, with the probes. */
-	double calibrated_ns;          /* The measured time less the probes' calibrated cost. */
 };
 
 /* A part of a whole, from which a pool's threads draw in proportion. */
@@ -72,11 +60,6 @@ static uint64_t on_cpu(const struct cost *cost)
 static uint64_t preempted(const struct cost *cost)
 {
 	return MIN(cost->of[METRIC_PREEMPTED], cost->of[METRIC_TIME] - on_cpu(cost));
-}
-
-static double trust(double samples)
-{
-	return MIN(1, MAX(0, (samples - FEW_SAMPLES) / (ENOUGH_SAMPLES - FEW_SAMPLES)));
 }
 
 /* Folded time stands in two cells, and both must keep the same. */
@@ -196,7 +179,7 @@ static void collect_portions(struct sharing *sharing, const struct cell_costs *c
 		if (is_timed_chain(sharing, chain) && chain != row->chain)
 			moved = 0;
 		else if (is_timed_chain(sharing, chain) && !follows_tail_call(sharing, row))
-			moved *= trust(routine_evidence(sharing, routine)->samples);
+			moved *= evidence_trust(routine_evidence(sharing, routine));
 		const uint32_t chains[] = {chain, EMPTY_CHAIN};
 		const double weights[] = {moved, weight - moved};
 		for (size_t i = 0; i < COUNT_OF(chains); i++) {
@@ -362,33 +345,6 @@ static uint64_t take_out_probes(struct cost *cost, struct anchor *anchor)
 	return before_ns > program_ns ? before_ns - program_ns : 0;
 }
 
-/* The program's part of the measured time. Samples see the event probes and the counting alike, so
- * their answer replaces the calibration's, and never adds to it. */
-static double blend(const struct evidence *evidence, double prior_ns)
-{
-	double share = trust(evidence->samples);
-	if (share <= 0 || evidence->program_ns + evidence->runtime_ns <= 0)
-		return prior_ns;
-	double sampled_ns = evidence->measured_ns * evidence->program_ns /
-	                    (evidence->program_ns + evidence->runtime_ns);
-	return share * sampled_ns + (1 - share) * prior_ns;
-}
-
-/* An anchor with few samples still gets the correction that all of its routine's samples ask for.
- */
-static double estimate_program_time(const struct evidence *own, const struct evidence *routine)
-{
-	double routine_ns = blend(routine, routine->calibrated_ns), prior_ns = own->calibrated_ns;
-	if (routine_ns < routine->calibrated_ns)
-		prior_ns *= routine_ns / routine->calibrated_ns;
-	else if (routine_ns > routine->calibrated_ns &&
-	         routine->measured_ns > routine->calibrated_ns)
-		prior_ns += (own->measured_ns - own->calibrated_ns) *
-		            (routine_ns - routine->calibrated_ns) /
-		            (routine->measured_ns - routine->calibrated_ns);
-	return blend(own, prior_ns);
-}
-
 static void settle_probe_cost(struct sharing *sharing, const struct cell_costs *costs,
                               const uint64_t *bills)
 {
@@ -412,8 +368,8 @@ static void settle_probe_cost(struct sharing *sharing, const struct cell_costs *
 		struct anchor *anchor = &sharing->anchors[i];
 		if (!is_plain_path(cell))
 			continue;
-		double ns = estimate_program_time(&anchor->evidence,
-		                                  routine_evidence(sharing, cell->routine)) +
+		double ns = evidence_program_ns(&anchor->evidence,
+		                                routine_evidence(sharing, cell->routine)) +
 		            0.5;
 		uint64_t measured_ns = anchor->program.whole;
 		anchor->program.part =

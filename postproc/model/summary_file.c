@@ -75,6 +75,29 @@ void summary_file_finish(summary_bytes *file)
 	memcpy(file->items, &header, sizeof(header));
 }
 
+char *summary_file_path(const char *directory)
+{
+	return xasprintf("%s/" SUMMARY_FILE, directory);
+}
+
+struct summary_header summary_file_open(struct trace_file *file, const char *path)
+{
+	struct summary_header header = {0};
+	if (trace_file_open(file, path))
+		trace_file_read(file, 0, &header, sizeof(header));
+	return header;
+}
+
+const char *summary_file_frames(struct trace_file *file, struct summary_header header, size_t *size)
+{
+	*size = file->size - sizeof(header);
+	if (header.magic != SUMMARY_MAGIC || !format_is_readable(header.version) ||
+	    *size > SUMMARY_MAX_BYTES)
+		return NULL;
+	const char *frames = trace_file_view(file, sizeof(header), *size);
+	return frames && checksum_of(frames, *size, 0) == header.checksum ? frames : NULL;
+}
+
 static bool unpack(const char *frame, size_t size, summary_bytes *content)
 {
 	unsigned long long count = ZSTD_getFrameContentSize(frame, size);

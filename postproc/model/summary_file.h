@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "trace/records.h"
 #include "util/memory.h"
 
 #define SUMMARY_FILE "summary"
@@ -38,6 +39,14 @@ bool summary_file_add_core(summary_bytes *file, const summary_bytes *content);
 bool summary_file_add_section(summary_bytes *file, const char *name, const summary_bytes *content);
 /* Fills in the header. */
 void summary_file_finish(summary_bytes *file);
+
+/* Free it. */
+char *summary_file_path(const char *directory);
+/* Zero when there is no such file. */
+struct summary_header summary_file_open(struct trace_file *file, const char *path);
+/* A view of what follows the header; NULL if that is damaged, or of a newer format. */
+const char *summary_file_frames(struct trace_file *file, struct summary_header header,
+                                size_t *size);
 
 /* These take what follows the header, and return false when it is damaged. The caller frees
  * content->items either way. They stay NULL when there is no such section. */

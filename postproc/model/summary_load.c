@@ -462,31 +462,17 @@ static void decoder_cleanup(struct decoder *in)
 	id_map_clear(&in->unretired);
 }
 
-static char *summary_path(const char *directory)
-{
-	return xasprintf("%s/" SUMMARY_FILE, directory);
-}
-
-/* Zero when there is no such file. */
-static struct summary_header read_header(struct trace_file *file, const char *path)
-{
-	struct summary_header header = {0};
-	if (trace_file_open(file, path))
-		trace_file_read(file, 0, &header, sizeof(header));
-	return header;
-}
-
 bool summary_exists(const char *directory)
 {
-	CLEANUP(free_cleanup) char *path = summary_path(directory);
+	CLEANUP(free_cleanup) char *path = summary_file_path(directory);
 	return access(path, F_OK) == 0;
 }
 
 bool summary_changed(const struct session *session)
 {
-	CLEANUP(free_cleanup) char *path = summary_path(session->trace.directory);
+	CLEANUP(free_cleanup) char *path = summary_file_path(session->trace.directory);
 	CLEANUP(trace_file_close) struct trace_file file = TRACE_FILE_CLOSED;
-	return read_header(&file, path).checksum != session->summary_checksum;
+	return summary_file_open(&file, path).checksum != session->summary_checksum;
 }
 
 static bool unpack_parts(struct decoder *in, const char *frames, size_t size)
@@ -518,20 +504,16 @@ static bool read_parts(struct decoder *in, const char *path)
 {
 	struct session *session = in->session;
 	CLEANUP(trace_file_close) struct trace_file file = TRACE_FILE_CLOSED;
-	struct summary_header header = read_header(&file, path);
+	struct summary_header header = summary_file_open(&file, path);
 	if (file.fd < 0) {
 		if (errno != ENOENT)
 			damage_add(&session->summary_damage, "%s: %s", path, strerror(errno));
 		return false;
 	}
 	session->summary_checksum = header.checksum;
-	size_t size = file.size - sizeof(header);
-	const char *frames = header.magic == SUMMARY_MAGIC && format_is_readable(header.version) &&
-	                                     size <= SUMMARY_MAX_BYTES
-	                             ? trace_file_view(&file, sizeof(header), size)
-	                             : NULL;
-	if (frames && checksum_of(frames, size, 0) == header.checksum &&
-	    unpack_parts(in, frames, size)) {
+	size_t size;
+	const char *frames = summary_file_frames(&file, header, &size);
+	if (frames && unpack_parts(in, frames, size)) {
 		in->rest->frames = memcpy(xcalloc(size, 1), frames, size);
 		in->rest->size = size;
 		return true;
@@ -543,7 +525,7 @@ static bool read_parts(struct decoder *in, const char *path)
 bool summary_resume(struct session *session, struct annex_source *rest, struct error *err)
 {
 	/* The file is read first, so that the catalogs then name all that it mentions. */
-	CLEANUP(free_cleanup) char *path = summary_path(session->trace.directory);
+	CLEANUP(free_cleanup) char *path = summary_file_path(session->trace.directory);
 	CLEANUP(decoder_cleanup) struct decoder in = {.session = session, .rest = rest};
 	if (!read_parts(&in, path))
 		return session_refresh(session, err);

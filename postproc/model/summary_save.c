@@ -294,7 +294,7 @@ bool summary_save(struct session *session, struct error *err)
 	summary_bytes file = {0};
 	bool fits = fill_file(&file, session);
 	CLEANUP(free_cleanup) uint8_t *content = file.items;
-	CLEANUP(free_cleanup) char *path = xasprintf("%s/" SUMMARY_FILE, session->trace.directory);
+	CLEANUP(free_cleanup) char *path = summary_file_path(session->trace.directory);
 	if (!fits)
 		return fail(err, "%s: the summary is too large to save; lower --max-paths", path);
 	summary_file_finish(&file);

@@ -38,7 +38,7 @@ static uint32_t add_routine(struct symbol_table *table, const struct profile_fun
 	struct routine *routine = ARRAY_PUSH(table->routines);
 	routine->function = *function;
 	routine->function.timed = true;
-	struct filter_subject subject = routine_subject(routine);
+	struct filter_subject subject = function_subject(&routine->function);
 	routine->hidden_by_option = filter_excludes(table->hide, &subject);
 	return table->routines.count - 1;
 }

@@ -116,18 +116,6 @@ uint32_t symbol_table_address(struct symbol_table *table, const struct symbol_mo
 struct profile_unprobed symbol_table_unprobed(struct symbol_table *table,
                                               const struct sample_place *place);
 
-static inline struct filter_subject routine_subject(const struct routine *routine)
-{
-	const struct profile_function *function = &routine->function;
-	return (struct filter_subject){function->name,
-	                               function->signature,
-	                               function->symbol,
-	                               function->file,
-	                               function->source ? function->source->module->name : NULL,
-	                               function->line,
-	                               function->kind == FUNCTION_LIBRARY};
-}
-
 /* The entry of a function or a zone; an unknown one for any other id. */
 static inline uint32_t catalog_routine(const struct catalog *catalog, uint64_t id)
 {

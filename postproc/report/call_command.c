@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "system/clock.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 
-#define NS_PER_SECOND UINT64_C(1000000000)
 #define INDENT "    "
 #define NEXT_LINE "        "
 
@@ -17,7 +17,7 @@ struct command_text {
 /* An option stays on one line with its value. `option` is "" for an operand. */
 static void put_option(struct command_text *text, const char *option, const char *value)
 {
-	CLEANUP(free_cleanup) char *word = value ? text_visible_shell_word(value) : xstrdup("");
+	CLEANUP(free_cleanup) char *word = value ? text_shell_word(value) : xstrdup("");
 	CLEANUP(free_cleanup)
 	char *both = xasprintf("%s%s%s", option, *option && value ? " " : "", word);
 	size_t width = text_width(both);

@@ -9,6 +9,7 @@
 #include "report/counters.h"
 #include "report/profile_json.h"
 #include "report/values.h"
+#include "system/clock.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
 #include "util/hash.h"
@@ -16,7 +17,6 @@
 #define FIGURE_COLUMNS 40
 /* Deeper calls show their depth as a number. */
 #define DEEPEST_INDENT 60
-#define NS_PER_SECOND 1000000000U
 
 struct frame {
 	uint32_t function;

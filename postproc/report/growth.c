@@ -15,7 +15,8 @@ struct shown_cost growth_shown_cost(const struct view *view, const struct growth
 	const struct profile_counter *wanted = view_sort_counter(view);
 	for (size_t i = 0; wanted && i < results->counter_count; i++) {
 		if (results->counters[i].event == wanted->event)
-			return (struct shown_cost){GROWTH_EVENT + i, wanted->name, wanted};
+			return (struct shown_cost){GROWTH_EVENT + i, wanted->name,
+			                           &results->counters[i]};
 	}
 	return view->cpu_time ? (struct shown_cost){GROWTH_CPU_TIME, "CPU time", NULL}
 	                      : (struct shown_cost){GROWTH_WALL_TIME, "time", NULL};

@@ -51,19 +51,6 @@ static struct ranking rank_parts(const struct slow_calls *search, const struct s
 	return ranking;
 }
 
-/* Such calls have no durations, so their time lies in the caller's own part. */
-static bool may_call_counted(const struct profile *profile, uint32_t id)
-{
-	const struct profile_function *function = &profile->functions[id];
-	for (uint32_t i = 0; i < function->callee_count; i++) {
-		const struct profile_function *callee =
-		        &profile->functions[profile->edges[function->first_callee + i].callee];
-		if (callee->untimed_calls || !callee->timed)
-			return true;
-	}
-	return false;
-}
-
 static void print_parts(const struct view *view, const struct slow_calls *search,
                         const struct slow_call *slow)
 {
@@ -76,7 +63,7 @@ static void print_parts(const struct view *view, const struct slow_calls *search
 	TABLE_COLUMNS(table, ALIGN_RIGHT, "    this call", "typical", "calls", "typical");
 	CLEANUP(free_cleanup) char *title = xasprintf("%s in", counter ? counter->name : "spent");
 	table_column(table, title, ALIGN_LEFT);
-	const char *own_part = may_call_counted(view->profile, slow->call.function)
+	const char *own_part = function_has_counted_callee(view->profile, slow->call.function)
 	                               ? "(its own code, and counted calls)"
 	                               : "(its own code)";
 	for (size_t i = 0; i < MIN(ranking.count, PARTS_SHOWN); i++) {

@@ -54,9 +54,10 @@ const struct function_entry *tables_find_function(const struct symbolizer *symbo
 
 static struct filter_subject subject_of(const struct symbol_function *function)
 {
-	return (struct filter_subject){
-	        function->name, function->signature, function->symbol, function->file, NULL, 0,
-	        false};
+	return (struct filter_subject){.name = function->name,
+	                               .signature = function->signature,
+	                               .symbol = function->symbol,
+	                               .file = function->file};
 }
 
 static char *copy_optional(const char *text)

@@ -266,14 +266,9 @@ char *text_shell_command(const char *const *words, size_t count)
 
 char *text_shell_word(const char *text)
 {
-	return text_shell_command(&text, 1);
-}
-
-char *text_visible_shell_word(const char *text)
-{
 	CLEANUP(free_cleanup) char *shown = text_safe(text);
 	if (strcmp(shown, text) == 0)
-		return text_shell_word(text);
+		return text_shell_command(&text, 1);
 	struct text_builder builder;
 	FILE *out = text_builder_open(&builder);
 	fputs("$'", out);

@@ -37,12 +37,10 @@ void markup_put(FILE *out, const char *text, size_t columns);
  * that is outside brackets, quantities and labels; a word that is too long stays whole. */
 size_t text_line_length(const char *text, size_t width);
 
-/* One word that can be pasted into a shell, quoted only if it has to be. */
+/* One word that can be pasted from the screen into a shell, quoted only if it has to be. Control
+ * characters and stray bytes, which text_put() would change, take the $'...' of bash and zsh. */
 char *text_shell_word(const char *text);
-/* The same for a word that is copied from the screen, where text_put() would change its control
- * characters and stray bytes. Those take $'...', which bash, ksh and zsh read. */
-char *text_visible_shell_word(const char *text);
-/* Words of text_shell_word(), separated by spaces. */
+/* Words in plain quotes where they need them, separated by spaces. */
 char *text_shell_command(const char *const *words, size_t count);
 
 /* Finds the candidate that a mistyped word most likely meant. Start with only `word` set. */

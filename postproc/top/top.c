@@ -3,9 +3,9 @@
 
 #include <curses.h>
 #include <limits.h>
-#include <time.h>
 
 #include "report/counters.h"
+#include "system/clock.h"
 #include "top/screen.h"
 #include "util/cleanup.h"
 
@@ -20,13 +20,6 @@ struct top {
 	uint64_t next_snapshot_ns;
 	bool finished; /* The board holds all that there will ever be. */
 };
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 static bool own_program_runs(const struct top *top)
 {
@@ -66,10 +59,11 @@ static bool follow(struct top *top, bool *changed, struct error *err)
 	board->behind = poll.behind;
 	bool last = !more_to_come && !poll.running && !poll.behind;
 	bool first_calls = board->profile && !board->profile->function_count && poll.events;
-	if (board->frozen || (now_ns() < top->next_snapshot_ns && !last && !first_calls))
+	if (board->frozen ||
+	    (clock_ns(CLOCK_MONOTONIC) < top->next_snapshot_ns && !last && !first_calls))
 		return true;
 	board_advance(board, profile_reader_snapshot(top->reader));
-	top->next_snapshot_ns = now_ns() + board->settings.interval_ns;
+	top->next_snapshot_ns = clock_ns(CLOCK_MONOTONIC) + board->settings.interval_ns;
 	top->finished = last;
 	*changed = true;
 	return find_sort_event(board, err);

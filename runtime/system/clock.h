@@ -1,5 +1,6 @@
 /* The clock that stamps events, as the runtime and the collector read it. Signal-safe. */
 #pragma once
+#include <stdint.h>
 #include <time.h>
 
 #include "counter.h"
@@ -9,7 +10,7 @@ enum clock_kind {
 	CLOCK_KIND_COUNTER
 };
 
-#define NS_PER_SECOND 1000000000ULL
+#define NS_PER_SECOND UINT64_C(1000000000)
 
 /* 0 when there is no such clock. */
 uint64_t clock_ns(clockid_t clock);
