@@ -21,6 +21,7 @@ enum {
 
 struct mute {
 	struct code_change undo;
+	bool is_patched;
 	struct function *function;
 	enum site_action earlier; /* ACTION_MUTE if an earlier mute was the function's first. */
 };
@@ -42,23 +43,30 @@ static bool can_be_found(const struct site *site)
 	       !site_is_inlined(site) && !site->function->hosts_inlined && !run.has_roots;
 }
 
+/* A call that cannot be patched is muted in name only, and its probe then opens no frame. Otherwise
+ * it would walk over the muted calls each time. */
 static void add_mute(void *argument)
 {
-	const struct call_pair *pair = argument;
+	struct call_pair *pair = argument;
 	struct function *function = pair->site->function;
 	const struct module *module = module_holding(pair->site->entry.address);
-	struct code_change change;
 	process_lock();
 	mutes = mutes ?: memory_map(-1, 0, MAX_MUTES * sizeof(*mutes));
-	if (module && mutes && mute_count < MAX_MUTES && run.launch.page->paused &&
-	    shortcut_make_mute(module, pair, &change)) {
-		struct mute mute = {change, function, function->action};
-		memcpy(mute.undo.bytes, change.address, change.size);
+	if (module && mutes && mute_count < MAX_MUTES && run.launch.page->paused) {
+		struct mute mute = {.function = function, .earlier = function->action};
+		struct code_change change;
 		any_mute = true;
-		if (patch_apply(&change, 1)) {
+		if (shortcut_make_mute(module, pair, &change)) {
+			mute.undo = change;
+			memcpy(mute.undo.bytes, change.address, change.size);
+			mute.is_patched = patch_apply(&change, 1);
+		}
+		if (mute.is_patched || mute.earlier != ACTION_MUTE) {
 			function_set_action(function, ACTION_MUTE);
 			mutes[mute_count++] = mute;
 		}
+		if (mute.is_patched)
+			pair->paused_calls = 0;
 	}
 	process_unlock();
 }
@@ -75,7 +83,7 @@ void mute_consider(struct site *site, const void *return_address)
 	paused_since = paused_since ?: now;
 	if (now - paused_since >= ns_to_ticks(LEAST_PAUSE_NS))
 		sheltered(add_mute, pair);
-	if (now - paused_since < ns_to_ticks(LEAST_PAUSE_NS) || site->action == ACTION_MUTE)
+	else
 		pair->paused_calls = 0;
 }
 
@@ -85,10 +93,12 @@ static void undo_mutes(uintptr_t gone_start, uintptr_t gone_end)
 {
 	while (mute_count) {
 		const struct mute *mute = &mutes[--mute_count];
-		if ((uintptr_t)original_address(mute->undo.address) - gone_start <
-		    gone_end - gone_start)
+		const void *place = mute->is_patched ? original_address(mute->undo.address)
+		                                     : mute->function->entry.address;
+		if ((uintptr_t)place - gone_start < gone_end - gone_start)
 			continue;
-		patch_apply(&mute->undo, 1);
+		if (mute->is_patched)
+			patch_apply(&mute->undo, 1);
 		if (mute->earlier != ACTION_MUTE)
 			function_set_action(mute->function,
 			                    mute->earlier != ACTION_TIME ||

@@ -141,3 +141,26 @@ def test_a_pause_is_patched_and_a_resume_from_outside_loses_nothing(box, compile
     assert [report.edge(*edge.split()) for edge in edges] == [9, 1, 1000, 7, 7]
     assert report.function("inner")["exclusive_ns"] > 95e6
     assert report.function("outer")["inclusive_ns"] > 95e6
+
+
+def test_a_pause_mutes_a_hook_wherever_it_lies_in_a_cache_line(box):
+    # A call across two lines cannot be patched. Its function's exit hook goes all the same.
+    shifts = range(64)
+    program = box.compile(PRELUDE + "".join(f"""
+        __attribute__((noinline, aligned(64), patchable_function_entry({n})))
+        long f{n}(void) {{ return sink++; }}""" for n in shifts) + """
+        long (*const all[])(void) = {%s};
+        OPAQUE void each(void) { TIMES(64) all[i](); sink++; }
+        int main(void)
+        {
+            static char before[64][128];
+            TIMES(64) memcpy(before[i], all[i], 56 + i);
+            instprof_pause();
+            TIMES(20) { TIMES(2000) each(); usleep(1000); }
+            TIMES(64) if (!memcmp(before[i], all[i], 56 + i)) printf("f%%ld ", i);
+            instprof_resume();
+            TIMES(3) each();
+        }""" % ", ".join(f"f{n}" for n in shifts), "-O2", compiler="clang", probes="optimized")
+    assert box.instprof("record", "-o", "p", program).stdout == ""
+    report = box.report("p")
+    assert [report.edge("each", f"f{n}") for n in shifts] == [3] * 64
