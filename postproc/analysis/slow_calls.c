@@ -46,7 +46,7 @@ struct slow_calls {
 	size_t limit;
 	bool cpu_time;
 	enum counter_event event;
-	enum gauge ranked_by; /* Also the last that is in use. */
+	enum gauge ranked_by;
 	uint64_t seen;
 	ARRAY(struct frame) frames; /* Frames past `count` keep their room for parts. */
 	struct parked_frame *parked;
@@ -267,6 +267,11 @@ static uint64_t own_events(const struct frame *frame, uint64_t events)
 	return events - MIN(events, frame->callees_events);
 }
 
+static enum gauge gauges_in_use(const struct slow_calls *search)
+{
+	return search->ranked_by == GAUGE_EVENT ? GAUGES : GAUGE_EVENT;
+}
+
 static void add_to_typical(struct slow_calls *search, const struct profile *profile,
                            const struct frame *frame, const struct replay_call *call,
                            const struct call_part *whole)
@@ -280,7 +285,7 @@ static void add_to_typical(struct slow_calls *search, const struct profile *prof
 		        &(struct call_part){COUNTER_PART(i),
 		                            1,
 		                            {[GAUGE_EVENT] = call->counts->of[i].inclusive}});
-	for (enum gauge gauge = 0; gauge <= search->ranked_by; gauge++)
+	for (enum gauge gauge = 0; gauge < gauges_in_use(search); gauge++)
 		typical_calls_add(&search->typical[gauge], profile, call->function,
 		                  whole->amounts[gauge], &frame->breakdowns[gauge]);
 }
@@ -430,7 +435,7 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 		        (int64_t)own_events(frame, events);
 	if (frame->watched) {
 		struct breakdown *outer = open_breakdowns(search);
-		for (enum gauge gauge = 0; outer && gauge <= search->ranked_by; gauge++)
+		for (enum gauge gauge = 0; outer && gauge < gauges_in_use(search); gauge++)
 			breakdown_add_inner(&outer[gauge], &frame->breakdowns[gauge], call->node,
 			                    &search->typical[gauge].routes, profile);
 		consider(search, profile, frame, call, events);

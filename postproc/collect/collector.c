@@ -24,6 +24,8 @@
 #define IDLE_AFTER_NS (500 * MILLISECOND_NS)
 /* How soon a process that has gone quiet is checked on. */
 #define CHECK_AFTER_NS (20 * MILLISECOND_NS)
+/* The longest that a busy thread is expected to wait for its turn. */
+#define BUSY_FOR_NS (100 * MILLISECOND_NS)
 
 enum {
 	/* Questions to the kernel about idle threads and processes. Rings fill meanwhile. */
@@ -96,21 +98,23 @@ static void sample_cpu_time(const struct collector *collector, struct lane *lane
 	}
 }
 
-/* On a busy thread's own processor we would only take its turn, and that would show as the
- * program's wait. The thread drains as fast, and takes the time out of its profile. */
-static bool shares_our_processor(const struct lane *lane)
-{
-	return lane->processor && lane->processor == (uint32_t)sched_getcpu() + 1;
-}
-
-/* A busy thread writes little too while a third one has its turn, and nothing while we do. */
+/* A busy thread writes little while a third one has its turn, and nothing while we do. */
 static bool awaits_its_turn(const struct collector *collector, struct watched_lane *watched,
                             const struct lane *lane)
 {
-	if (collector->now_ns >= watched->runnable_until_ns &&
+	uint64_t now = collector->now_ns;
+	if (now < watched->busy_until_ns && now >= watched->runnable_until_ns &&
 	    thread_is_runnable(collector->current->pid, lane->tid))
-		watched->runnable_until_ns = collector->now_ns + CHECK_AFTER_NS;
-	return collector->now_ns < watched->runnable_until_ns;
+		watched->runnable_until_ns = now + CHECK_AFTER_NS;
+	return now < watched->runnable_until_ns;
+}
+
+/* On a busy thread's own processor we would only take its turn, and that would show as the
+ * program's wait. The thread drains as fast, and takes the time out of its profile. */
+static bool may_leave_to_thread(const struct lane *lane)
+{
+	return !lane->dropped_chunks && lane->processor &&
+	       lane->processor == (uint32_t)sched_getcpu() + 1;
 }
 
 static void visit_lane(struct collector *collector, struct watched_lane *watched)
@@ -123,7 +127,9 @@ static void visit_lane(struct collector *collector, struct watched_lane *watched
 	uint64_t tail = lane->tail, length = lane_length(tail, lane->cursor);
 	uint64_t now = collector->now_ns;
 	uint64_t gained_words = length - watched->length;
-	bool displaces = gained_words >= BUSY_WORDS && shares_our_processor(lane);
+	bool displaces = gained_words >= BUSY_WORDS && may_leave_to_thread(lane);
+	if (displaces)
+		watched->busy_until_ns = now + BUSY_FOR_NS;
 	if (gained_words) {
 		if (!displaces && gained_words > collector->most_words)
 			collector->most_words = gained_words;
@@ -139,7 +145,7 @@ static void visit_lane(struct collector *collector, struct watched_lane *watched
 	uint64_t full_chunks = length / CHUNK_WORDS - tail;
 	if (!full_chunks || displaces || now < image->retry_ns)
 		return;
-	if (shares_our_processor(lane) && awaits_its_turn(collector, watched, lane))
+	if (may_leave_to_thread(lane) && awaits_its_turn(collector, watched, lane))
 		return;
 	struct drain drain = {image->mapped->stem, image->mapped->header, collector->page,
 	                      collector->encoder};

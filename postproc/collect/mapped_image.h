@@ -11,7 +11,8 @@ struct watched_lane {
 	uint32_t ring_chunks;
 	/* For the collector: the lane's length at its last look, and since when it was that. */
 	uint64_t length, idle_since_ns, next_sample_ns;
-	uint64_t runnable_until_ns; /* Until then, its thread is taken to want a processor. */
+	/* Until when its thread is taken to be busy, and to want a processor. */
+	uint64_t busy_until_ns, runnable_until_ns;
 };
 
 struct watched_catalog {

@@ -54,12 +54,10 @@ bool profile_has_untimed_calls(const struct profile *profile)
 bool function_has_counted_callee(const struct profile *profile, uint32_t function)
 {
 	const struct profile_function *caller = &profile->functions[function];
-	for (uint32_t i = 0; i < caller->callee_count; i++) {
-		const struct profile_function *callee =
-		        &profile->functions[profile->edges[caller->first_callee + i].callee];
-		if (callee->untimed_calls || !callee->timed)
+	for (uint32_t i = 0; i < caller->callee_count; i++)
+		if (profile->functions[profile->edges[caller->first_callee + i].callee]
+		            .untimed_calls)
 			return true;
-	}
 	return false;
 }
 

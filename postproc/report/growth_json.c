@@ -68,7 +68,7 @@ void json_growth(const struct view *view, const struct chosen_series *chosen,
 	json_begin_document(&json);
 	json_profile_status(&json, view->profile);
 	if (shown.counter)
-		json_string(&json, "event", shown.counter->name);
+		json_string(&json, "event", shown.title);
 	/* The first function is at the top as well, for the usual case of only one. */
 	json_series(&json, view, chosen->list.items[0], shown);
 	json_begin_array(&json, "functions");

@@ -43,8 +43,25 @@ static bool can_be_found(const struct site *site)
 	       !site_is_inlined(site) && !site->function->hosts_inlined && !run.has_roots;
 }
 
-/* A call that cannot be patched is muted in name only, and its probe then opens no frame. Otherwise
- * it would walk over the muted calls each time. */
+static bool patch_in_mute(const struct module *module, const struct call_pair *pair,
+                          struct code_change *undo)
+{
+	struct code_change change;
+	if (!shortcut_make_mute(module, pair, &change))
+		return false;
+	*undo = change;
+	memcpy(undo->bytes, change.address, change.size);
+	any_mute = true;
+	return patch_apply(&change, 1);
+}
+
+/* Beside mutes, a function that can have none gives up its frames too. Otherwise each of its calls
+ * would walk over theirs. */
+static bool should_drop_frames(const struct function *function)
+{
+	return mutes_exist() && function->action != ACTION_MUTE;
+}
+
 static void add_mute(void *argument)
 {
 	struct call_pair *pair = argument;
@@ -54,19 +71,12 @@ static void add_mute(void *argument)
 	mutes = mutes ?: memory_map(-1, 0, MAX_MUTES * sizeof(*mutes));
 	if (module && mutes && mute_count < MAX_MUTES && run.launch.page->paused) {
 		struct mute mute = {.function = function, .earlier = function->action};
-		struct code_change change;
-		any_mute = true;
-		if (shortcut_make_mute(module, pair, &change)) {
-			mute.undo = change;
-			memcpy(mute.undo.bytes, change.address, change.size);
-			mute.is_patched = patch_apply(&change, 1);
-		}
-		if (mute.is_patched || mute.earlier != ACTION_MUTE) {
+		mute.is_patched = !pair->refuses_mute && patch_in_mute(module, pair, &mute.undo);
+		pair->refuses_mute = !mute.is_patched;
+		if (mute.is_patched || (mute_count && should_drop_frames(function))) {
 			function_set_action(function, ACTION_MUTE);
 			mutes[mute_count++] = mute;
 		}
-		if (mute.is_patched)
-			pair->paused_calls = 0;
 	}
 	process_unlock();
 }
@@ -75,16 +85,14 @@ void mute_consider(struct site *site, const void *return_address)
 {
 	struct call_pair *pair =
 	        can_be_found(site) && !patch_is_refused() ? pair_get(site, return_address) : NULL;
-	/* Each failure doubles the wait for the next try. */
-	uint32_t calls = pair ? ++pair->paused_calls : 0;
-	if (calls < HOT_CALLS || calls & (calls - 1))
+	if (!pair || ++pair->paused_calls < HOT_CALLS)
 		return;
+	pair->paused_calls = 0;
 	uint64_t now = run_ticks();
 	paused_since = paused_since ?: now;
-	if (now - paused_since >= ns_to_ticks(LEAST_PAUSE_NS))
+	if (now - paused_since >= ns_to_ticks(LEAST_PAUSE_NS) &&
+	    (!pair->refuses_mute || should_drop_frames(site->function)))
 		sheltered(add_mute, pair);
-	else
-		pair->paused_calls = 0;
 }
 
 /* Outside a pause a mute leads on to the probe, so one that stays does no harm. A function whose

@@ -18,7 +18,7 @@ struct call_pair {
 	uint32_t caller;       /* Its id, if that is proved; else 0. */
 	uint32_t paused_calls; /* Threads update these without a lock. */
 	uint32_t grants;
-	bool tried_shortcut;
+	bool tried_shortcut, refuses_mute;
 	/* The end of the program's own call or jump that leads to its shortcut, if one does. */
 	const uint8_t *direct_end;
 	struct call_pair *next_with_shortcut; /* Of its function. */

@@ -155,11 +155,13 @@ def test_a_pause_mutes_a_hook_wherever_it_lies_in_a_cache_line(box):
         {
             static char before[64][128];
             TIMES(64) memcpy(before[i], all[i], 56 + i);
-            instprof_pause();
-            TIMES(20) { TIMES(2000) each(); usleep(1000); }
-            TIMES(64) if (!memcmp(before[i], all[i], 56 + i)) printf("f%%ld ", i);
-            instprof_resume();
-            TIMES(3) each();
+            TIMES(3) {
+                instprof_pause();
+                TIMES(10) { TIMES(1000) each(); usleep(1000); }
+                TIMES(64) if (!memcmp(before[i], all[i], 56 + i)) printf("f%%ld ", i);
+                instprof_resume();
+                each();
+            }
         }""" % ", ".join(f"f{n}" for n in shifts), "-O2", compiler="clang", probes="optimized")
     assert box.instprof("record", "-o", "p", program).stdout == ""
     report = box.report("p")

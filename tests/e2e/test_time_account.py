@@ -150,6 +150,19 @@ def test_the_collector_leaves_a_busy_thread_its_core(box, words):
     assert box.report("p").calls("tiny") == 22000000
 
 
+def test_the_collector_still_writes_for_a_slow_thread_on_its_core(box):
+    program = box.compile(COMMON + """
+        #include <sys/resource.h>
+        void step(void) { for (volatile int i = 0; i < 200; i++) cpu_ms(CLOCK_MONOTONIC); }
+        int main(void) {
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){0});
+            for (int i = 0; i < 100000; i++) step();
+        }""")
+    box.instprof("record", "-o", "p", program, preexec_fn=on_one_core)
+    report = box.report("p")
+    assert report["complete"] and report.calls("step") == 100000
+
+
 def test_short_waits_that_pass_for_running_give_a_warning(box):
     program = box.compile(COMMON + """
         void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 15000}, NULL); }
