@@ -14,8 +14,11 @@ enum {
 enum word_class {
 	CLASS_NONE,
 	CLASS_VECTOR,
+	/* Bytes that no member explains. gcc takes an unnamed bit-field for an integer. */
+	CLASS_HOLE,
 	CLASS_INTEGER,
 	CLASS_X87,
+	CLASS_DISPUTED, /* Compilers disagree on an array of no length. */
 	CLASS_MEMORY,
 	CLASS_UNKNOWN,
 };
@@ -27,19 +30,48 @@ static void merge(enum word_class *classes, uint64_t offset, uint64_t size, enum
 		classes[word] = MAX(classes[word], class);
 }
 
+static void merge_hole(enum word_class *classes, uint64_t offset, uint64_t start, uint64_t end)
+{
+	if (start < end)
+		merge(classes, offset + start, end - start, CLASS_HOLE);
+}
+
+static void classify(const struct value_type *type, uint64_t offset, enum word_class *classes,
+                     unsigned depth);
+
+static void classify_members(const struct value_type *type, uint64_t offset,
+                             enum word_class *classes, unsigned depth)
+{
+	/* An empty class has a byte. */
+	uint64_t end = !type->members.count;
+	for (const struct type_member *each = type->members.items;
+	     each < type->members.items + type->members.count; each++) {
+		uint64_t at = each->number / 8;
+		merge_hole(classes, offset, roundup(end, each->alignment), at);
+		if (each->bit_count)
+			merge(classes, offset + at, 1, CLASS_INTEGER);
+		else
+			classify(each->type, offset + at, classes, depth + 1);
+		uint64_t bits = each->bit_count ?: 8 * each->type->size;
+		end = MAX(end, howmany(each->number + bits, 8));
+	}
+	merge_hole(classes, offset, roundup(end, type->alignment), type->size);
+}
+
+static bool has_members(const struct value_type *type)
+{
+	return type->shape == SHAPE_STRUCT || type->shape == SHAPE_UNION;
+}
+
 static void classify(const struct value_type *type, uint64_t offset, enum word_class *classes,
                      unsigned depth)
 {
-	bool has_members = type->shape == SHAPE_STRUCT || type->shape == SHAPE_UNION;
 	if (type->shape == SHAPE_INCOMPLETE || depth == MAX_NESTING) {
 		classes[0] = CLASS_UNKNOWN;
-	} else if (has_members) {
-		for (const struct type_member *each = type->members.items;
-		     each < type->members.items + type->members.count; each++)
-			if (each->bit_count)
-				merge(classes, offset + each->number / 8, 1, CLASS_INTEGER);
-			else
-				classify(each->type, offset + each->number / 8, classes, depth + 1);
+	} else if (has_members(type)) {
+		classify_members(type, offset, classes, depth);
+	} else if (type->shape == SHAPE_ARRAY && !type->size) {
+		classes[0] = MAX(classes[0], CLASS_DISPUTED);
 	} else if (type->shape == SHAPE_ARRAY) {
 		for (uint64_t at = 0;
 		     type->target->size && at < MIN(type->size, MAX_WORDS * WORD_BYTES);
@@ -68,7 +100,21 @@ static enum word_class classes_of(const struct value_type *type, enum word_class
 		return classes[0] = CLASS_INTEGER;
 	classify(type, 0, classes, 0);
 	enum word_class gravest = MAX(classes[0], classes[1]);
-	return type->size > MAX_WORDS * WORD_BYTES ? MAX(gravest, CLASS_MEMORY) : gravest;
+	if (type->size > MAX_WORDS * WORD_BYTES || gravest >= CLASS_MEMORY)
+		return MAX(gravest, CLASS_MEMORY);
+	return gravest == CLASS_DISPUTED || classes[0] == CLASS_HOLE || classes[1] == CLASS_HOLE
+	               ? CLASS_UNKNOWN
+	               : gravest;
+}
+
+/* Compilers disagree on an __int128 that does not fit, and nothing says that a class is packed. */
+static bool is_slot_in_doubt(const struct value_type *type, uint64_t stack)
+{
+	if (has_members(type) && !type->goes_by_address)
+		return roundup(stack, MAX(type->alignment, WORD_BYTES)) !=
+		       roundup(stack, MAX(type->stated_alignment, WORD_BYTES));
+	return type->size > WORD_BYTES &&
+	       (type->shape == SHAPE_SIGNED || type->shape == SHAPE_UNSIGNED);
 }
 
 struct registers {
@@ -128,9 +174,7 @@ void signature_follow_convention(struct signature *signature)
 		if (class == CLASS_UNKNOWN)
 			return;
 		if (class >= CLASS_X87 || !take_registers(&free, classes, &place)) {
-			/* Compilers disagree on an __int128 that does not fit. */
-			if (type->size > WORD_BYTES &&
-			    (type->shape == SHAPE_SIGNED || type->shape == SHAPE_UNSIGNED))
+			if (is_slot_in_doubt(type, stack))
 				return;
 			stack = roundup(stack, place.holds_address
 			                               ? WORD_BYTES

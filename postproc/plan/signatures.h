@@ -19,6 +19,7 @@ enum type_shape {
 	SHAPE_X87,
 	SHAPE_VECTOR,
 	SHAPE_POINTER,
+	SHAPE_MEMBER_POINTER,
 	SHAPE_C_STRING,
 	SHAPE_REFERENCE,
 	SHAPE_TEXT, /* A std::string or a view, which has an address and a length. */
@@ -39,6 +40,7 @@ struct type_member {
 	const struct value_type *type; /* NULL for an enumerator. */
 	int64_t number;                /* Its offset in bits, or its value. */
 	unsigned bit_count;            /* Of a bit-field. */
+	uint64_t alignment;
 	bool is_base;
 };
 
@@ -46,6 +48,7 @@ struct value_type {
 	enum type_shape shape;
 	char *name;
 	uint64_t size, alignment;
+	uint64_t stated_alignment; /* Of a class: what it or a part of it asks for, or 0. */
 	bool is_char;
 	bool goes_by_address;            /* C++ cannot copy it into registers. */
 	enum text_layout layout;         /* Of SHAPE_TEXT. */

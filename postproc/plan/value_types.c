@@ -91,7 +91,11 @@ bool is_in_c(Dwarf_Die *die)
 /* With the namespace that marks the ABI of libstdc++. */
 static char *full_name(struct type_store *store, Dwarf_Die *die)
 {
-	Dwarf_Die unit;
+	Dwarf_Die unit, declaration;
+	Dwarf_Attribute attribute;
+	/* In gcc's type units only the declaration stands in the namespace. */
+	die = dwarf_formref_die(dwarf_attr(die, DW_AT_specification, &attribute), &declaration)
+	              ?: die;
 	int tag = dwarf_tag(die);
 	const char *name = dwarf_diename(die) ?: "(unnamed)";
 	if (!dwarf_diecu(die, &unit, NULL, NULL) || is_in_c(die))
@@ -161,11 +165,13 @@ static void read_base_type(struct type_store *store, struct value_type *type, Dw
 		type->shape = is_usual                                 ? SHAPE_FLOAT
 		              : strstr(name, "128") || type->size < 16 ? SHAPE_VECTOR
 		                                                       : SHAPE_X87;
-	} else {
-		type->shape = encoding == DW_ATE_boolean ? SHAPE_BOOL
-		              : encoding == DW_ATE_signed || encoding == DW_ATE_signed_char
-		                      ? SHAPE_SIGNED
-		                      : SHAPE_UNSIGNED;
+	} else if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) {
+		type->shape = SHAPE_SIGNED;
+	} else if (encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
+	           encoding == DW_ATE_UTF) {
+		type->shape = SHAPE_UNSIGNED;
+	} else if (encoding == DW_ATE_boolean) {
+		type->shape = SHAPE_BOOL;
 	}
 }
 
@@ -183,13 +189,9 @@ static void read_enumeration(struct type_store *store, struct value_type *type, 
 			        .number = number_in(&child, DW_AT_const_value, 0)};
 }
 
-/* How many parameters a constructor has whose first is a reference to its class; else 0. */
-static unsigned copying_parameters(Dwarf_Die *method, Dwarf_Die *class)
+/* How many parameters a method has whose first is such a reference to its class; else 0. */
+static unsigned parameters_with_own(Dwarf_Die *method, Dwarf_Die *class, int reference_tag)
 {
-	const char *name = dwarf_diename(method), *class_name = dwarf_diename(class);
-	if (!name || !class_name || strlen(name) != strcspn(class_name, "<") ||
-	    strncmp(name, class_name, strlen(name)) != 0)
-		return 0;
 	Dwarf_Die child, type;
 	unsigned count = 0;
 	bool takes_own = false;
@@ -197,13 +199,30 @@ static unsigned copying_parameters(Dwarf_Die *method, Dwarf_Die *class)
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
 		    dwarf_hasattr(&child, DW_AT_artificial) || count++)
 			continue;
-		takes_own = type_entry(&child, &type) &&
-		            (dwarf_tag(&type) == DW_TAG_reference_type ||
-		             dwarf_tag(&type) == DW_TAG_rvalue_reference_type) &&
+		takes_own = type_entry(&child, &type) && dwarf_tag(&type) == reference_tag &&
 		            type_entry(&type, &type) && dwarf_peel_type(&type, &type) == 0 &&
 		            type.addr == class->addr;
 	}
 	return takes_own ? count : 0;
+}
+
+/* The same, of a constructor with either kind of reference. */
+static unsigned copying_parameters(Dwarf_Die *method, Dwarf_Die *class)
+{
+	const char *name = dwarf_diename(method), *class_name = dwarf_diename(class);
+	if (!name || !class_name || strlen(name) != strcspn(class_name, "<") ||
+	    strncmp(name, class_name, strlen(name)) != 0)
+		return 0;
+	return parameters_with_own(method, class, DW_TAG_reference_type)
+	               ?: parameters_with_own(method, class, DW_TAG_rvalue_reference_type);
+}
+
+/* Declaring one deletes the implicit copy constructor. */
+static bool is_move_assignment(Dwarf_Die *method, Dwarf_Die *class)
+{
+	return strcmp(dwarf_diename(method), "operator=") == 0 &&
+	       !dwarf_hasattr(method, DW_AT_artificial) &&
+	       parameters_with_own(method, class, DW_TAG_rvalue_reference_type);
 }
 
 /* gcc does not say how a class is passed, so this follows the rule of the Itanium ABI. */
@@ -216,6 +235,7 @@ static bool has_own_copying(Dwarf_Die *class)
 			return true;
 		const char *name =
 		        dwarf_tag(&child) == DW_TAG_subprogram ? dwarf_diename(&child) : NULL;
+		has_deleted |= name && is_move_assignment(&child, class);
 		bool copies = name && copying_parameters(&child, class) == 1;
 		if (!copies && !(name && *name == '~'))
 			continue;
@@ -250,6 +270,22 @@ static int64_t offset_of(Dwarf_Die *member)
 	    dwarf_getlocation(&attribute, &ops, &count) == 0 && count == 1)
 		return (int64_t)ops->number;
 	return number_in(member, DW_AT_data_member_location, 0);
+}
+
+/* clang states it on the member, or on a typedef on the way to its type. */
+static uint64_t stated_alignment(Dwarf_Die *member)
+{
+	Dwarf_Die entry = *member;
+	for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
+		if (dwarf_hasattr(&entry, DW_AT_alignment))
+			return number_in(&entry, DW_AT_alignment, 0);
+		int tag = dwarf_tag(&entry);
+		bool leads_on = !depth || tag == DW_TAG_typedef || tag == DW_TAG_const_type ||
+		                tag == DW_TAG_volatile_type || tag == DW_TAG_array_type;
+		if (!leads_on || !type_entry(&entry, &entry))
+			break;
+	}
+	return 0;
 }
 
 static struct type_member read_member(struct type_store *store, Dwarf_Die *die, unsigned depth)
@@ -314,7 +350,8 @@ static void read_class(struct type_store *store, struct value_type *type, Dwarf_
 		return;
 	int64_t stated = number_in(die, DW_AT_calling_convention, 0);
 	bool is_whole = stated || !may_have_own_copying(die);
-	type->alignment = number_in(die, DW_AT_alignment, 1) ?: 1;
+	type->stated_alignment = number_in(die, DW_AT_alignment, 0);
+	type->alignment = type->stated_alignment ?: 1;
 	type->goes_by_address = stated ? stated == DW_CC_pass_by_reference : has_own_copying(die);
 	Dwarf_Die child;
 	FOR_EACH_CHILD(&child, die) {
@@ -327,7 +364,10 @@ static void read_class(struct type_store *store, struct value_type *type, Dwarf_
 		is_whole &= member.type && member.type->shape != SHAPE_INCOMPLETE;
 		if (!member.type)
 			continue;
-		type->alignment = MAX(type->alignment, member.type->alignment);
+		uint64_t asked = stated_alignment(&child) ?: member.type->stated_alignment;
+		member.alignment = MAX(asked, member.type->alignment) ?: 1;
+		type->stated_alignment = MAX(type->stated_alignment, asked);
+		type->alignment = MAX(type->alignment, member.alignment);
 		type->goes_by_address |= !stated && member.type->goes_by_address;
 		*ARRAY_PUSH(type->members) = member;
 	}
@@ -366,15 +406,17 @@ static void read_shape(struct type_store *store, struct value_type *type, Dwarf_
 		              : type->target->shape ? SHAPE_ARRAY
 		                                    : SHAPE_INCOMPLETE;
 		type->alignment = is_vector ? type->alignment : type->target->alignment;
+		type->stated_alignment = type->target->stated_alignment;
 		type->goes_by_address = type->target->goes_by_address;
 	} else {
 		bool is_reference =
 		        tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
 		bool is_method = tag == DW_TAG_ptr_to_member_type && type_entry(die, &target) &&
 		                 dwarf_tag(&target) == DW_TAG_subroutine_type;
-		type->shape = is_reference          ? SHAPE_REFERENCE
-		              : points_to_char(die) ? SHAPE_C_STRING
-		                                    : SHAPE_POINTER;
+		type->shape = is_reference                       ? SHAPE_REFERENCE
+		              : tag == DW_TAG_ptr_to_member_type ? SHAPE_MEMBER_POINTER
+		              : points_to_char(die)              ? SHAPE_C_STRING
+		                                                 : SHAPE_POINTER;
 		type->alignment = sizeof(void *);
 		type->size = (1 + is_method) * sizeof(void *);
 		type->target = is_reference ? read_type(store, die, depth) : NULL;

@@ -28,7 +28,7 @@
 #include "system/files.h"
 
 /* Changes whenever a plan would come out differently, since stores outlive releases. */
-#define PLAN_MAGIC 0x346e6c2d70736e69ULL /* "insp-ln4" */
+#define PLAN_MAGIC 0x356e6c2d70736e69ULL /* "insp-ln5" */
 
 enum plan_content {
 	PLAN_FUNCTIONS = 1 << 0, /* Ignored, beside another, in a module that has probes. */

@@ -207,6 +207,60 @@ def test_classes_that_only_look_familiar(box, compiler, flags):
     assert isinstance(text, dict) or text.startswith("0x")
 
 
+ODD_LAYOUTS = r"""
+#define APART __attribute__((noinline))
+volatile long sink;
+typedef long aligned_long __attribute__((aligned(16)));
+struct Three { long a, b, c; };
+struct Matrix { alignas(16) float v[6]; };
+struct Aligned { aligned_long a; long b, c; };
+struct Moved { long a; Moved &operator=(Moved &&) = default; };
+struct Padded { float f; int : 8; };
+struct Reserved { char c; int : 24; int : 16; };
+struct Ended { float f; int none[0]; };
+struct Open { int n; double more[]; };
+struct __attribute__((packed)) Packed { __int128 wide; long b, c; };
+#define READS(value) { sink = value; sink = n; }
+APART void f_matrix(Three t, Matrix u, int n) READS(t.a + t.b + t.c + u.v[0] + u.v[5])
+APART void f_aligned(Three t, Aligned u, int n) READS(t.a + t.b + t.c + u.a + u.b + u.c)
+APART void f_moved(Moved u, int n) READS(u.a)
+APART void f_padded(Padded u, int n) READS(u.f)
+APART void f_reserved(Reserved u, int n) READS(u.c)
+APART void f_ended(Ended u, int n) READS(u.f)
+APART void f_open(Open u, int n) READS(u.n)
+APART void f_packed(Three t, Packed u, int n) READS(t.a + t.b + t.c + u.b + u.c)
+APART void f_complex(_Complex int u, int n) READS(__real__ u + __imag__ u)
+APART void f_member(long Three::*u, int n) READS(Three{}.*u)
+int main() {
+    f_matrix({1, 2, 3}, {{1, 2, 3, 4, 5, 6}}, 7), f_aligned({1, 2, 3}, {4, 5, 6}, 7);
+    f_moved({5}, 7), f_padded({1.5}, 7), f_reserved({5}, 7), f_ended({1.5}, 7), f_open({5}, 7);
+    f_packed({1, 2, 3}, {4, 5, 6}, 7), f_complex(3, 7), f_member(&Three::a, 7);
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_odd_layouts_have_true_values_or_none(box, compiler, level):
+    profile, _ = record(box, ODD_LAYOUTS, level, "-g", "-w", "-std=gnu++17", compiler=compiler,
+                        cxx=True, patterns=["f_*"])
+    found, three = arguments_by_function(box, profile), {"a": 1, "b": 2, "c": 3}
+    known = {"f_matrix": {"t": three, "u": {"v": {str(i): i + 1 for i in range(6)}}, "n": 7},
+             "f_aligned": {"t": three, "u": {"a": 4, "b": 5, "c": 6}, "n": 7},
+             "f_moved": {"u": {"a": 5}, "n": 7}, "f_reserved": {"u": {"c": 5}, "n": 7},
+             "f_member": {"u": None, "n": 7}}
+    assert {name: found.pop(name) for name in known} == known
+    assert_true_or_unknown(found, {
+        "f_padded": {"u": {"f": 1.5}, "n": 7}, "f_ended": {"u": {"f": 1.5, "none": {}}, "n": 7},
+        "f_open": {"u": {"n": 5, "more": {}}, "n": 7}, "f_complex": {"u": None, "n": 7},
+        "f_packed": {"t": three, "u": {"wide": None, "b": 5, "c": 6}, "n": 7}})
+
+
+def test_strings_are_known_in_type_units(box, compiler):
+    profile, _ = record(box, CLASSES, "-g", "-fdebug-types-section", "-std=c++17",
+                        compiler=compiler, cxx=True, patterns=["f_join"])
+    assert kept(box, profile)[0][1:3] == ["b" * 20, "cd"]
+
+
 # libc++ is rarely installed, so this has its string's name and layout.
 LIBCXX_STRING = """
     namespace std { inline namespace __1 {
