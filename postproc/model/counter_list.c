@@ -143,10 +143,31 @@ static void check_launch(const struct trace_launch *launch, struct profile *prof
 	}
 }
 
+static void check_faults_of_values(struct profile *profile)
+{
+	bool counts_faults = false;
+	for (size_t i = 0; i < profile->counter_count; i++)
+		counts_faults |= profile->counters[i].event == COUNTER_PAGE_FAULTS ||
+		                 profile->counters[i].event == COUNTER_MINOR_FAULTS ||
+		                 profile->counters[i].event == COUNTER_MAJOR_FAULTS;
+	for (size_t i = 0; counts_faults && i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		if (!function->recipe || !recipe_follows_arguments(function->recipe))
+			continue;
+		profile_warn(
+		        profile, "faults-in-values",
+		        "--args reads the strings and references of %s before it does, so "
+		        "faults on those pages are not counted; --timed in its place counts them",
+		        function->name);
+		return;
+	}
+}
+
 void counters_check(const struct session *session, struct profile *profile)
 {
 	for (size_t i = 0; i < profile->counter_count; i++)
 		check_counter(&profile->counters[i], profile);
 	for (size_t i = 0; i < session->trace.launches.count; i++)
 		check_launch(&session->trace.launches.items[i], profile);
+	check_faults_of_values(profile);
 }

@@ -245,8 +245,10 @@ static void check_options(const struct session *session, struct profile *profile
 			continue;
 		profile_warn(profile, "values-unknown", "%s has no values, since %s",
 		             function->name,
-		             function->timed ? "it has no debug information; build it with -g"
-		                             : "it has no room for the probes that time it");
+		             function->timed
+		                     ? "it has no debug information; build it with -g"
+		                     : "it has no room for the probes that time it; build it with "
+		                       "instprof-cc --instprof-probes=optimized");
 		listed++;
 	}
 	if (session->from_summary && (options->raw || options->thread || options->process))

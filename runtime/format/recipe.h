@@ -5,6 +5,7 @@
  * NOTE_ARGUMENTS and NOTE_RESULT hold the clock at which the probe began, the words of the steps in
  * their order, and last, for each STEP_TEXT, a word that describes the text and its bytes. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -103,6 +104,14 @@ struct recipe {
 static inline const struct recipe_step *recipe_steps(const struct recipe *recipe)
 {
 	return (const struct recipe_step *)(recipe + 1);
+}
+
+static inline bool recipe_follows_arguments(const struct recipe *recipe)
+{
+	for (unsigned i = 0; i < recipe->arguments.step_count; i++)
+		if (recipe_steps(recipe)[i].operation >= STEP_FOLLOW)
+			return true;
+	return false;
 }
 
 static inline const struct recipe_field *recipe_fields(const struct recipe *recipe)

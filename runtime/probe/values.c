@@ -3,15 +3,22 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "process/image.h"
 #include "process/run.h"
 #include "system/kernel.h"
 #include "system/libc.h"
+#include "thread/gaps.h"
 
 #ifdef CPU_HAS_STUBS
+enum {
+	LEAST_DISK_WAIT_NS = 5000
+};
+
 struct capture {
 	const uint64_t *saved; /* Registers lie below it. */
 	uintptr_t return_slot;
 	uintptr_t readable_page, constants, constants_size;
+	bool has_asked_kernel;
 	unsigned count;
 	uint64_t words[NOTE_MAX_WORDS];
 };
@@ -42,6 +49,7 @@ static size_t copy_within_page(struct capture *capture, char *to, uintptr_t from
 {
 	uintptr_t page = from & -run.page_bytes, in_constants = from - capture->constants;
 	if (page != capture->readable_page && in_constants >= capture->constants_size) {
+		capture->has_asked_kernel = true;
 		long copied = libc_may_have_threads()
 		                      ? copy_by_kernel(to, from, size, stops_at_null)
 		                      : -1;
@@ -109,8 +117,8 @@ static void take_text(struct capture *capture, const struct recipe_step *step, u
 static void follow_steps(struct capture *capture, const struct recipe_step *steps,
                          struct recipe_part part)
 {
-	capture->words[0] = run_ticks();
 	capture->count = 1;
+	capture->has_asked_kernel = false;
 	capture->readable_page = capture->return_slot & -run.page_bytes;
 	const struct recipe_step *end = steps + part.step_count;
 	for (const struct recipe_step *step = steps; step < end; step++) {
@@ -133,6 +141,13 @@ static void follow_steps(struct capture *capture, const struct recipe_step *step
 			take_text(capture, step, --part.text_count);
 }
 
+static bool has_waited_for_page(const struct capture *capture)
+{
+	return capture->has_asked_kernel &&
+	       run_ticks() - capture->words[0] > ns_to_ticks(LEAST_DISK_WAIT_NS) &&
+	       account_has_new_major_fault();
+}
+
 /* Apart, so that other probes do not need its stack. */
 static NEVER_INLINE bool commit_with(uint64_t cursor, struct event *event, unsigned kind,
                                      const struct frame *frame, const uint64_t *saved)
@@ -140,6 +155,9 @@ static NEVER_INLINE bool commit_with(uint64_t cursor, struct event *event, unsig
 	const struct function *function = frame->site->function;
 	const struct recipe *recipe = function->recipe;
 	struct capture capture;
+	capture.words[0] = run_ticks();
+	if (kind == NOTE_ARGUMENTS && event_end_gap(event, capture.words[0]))
+		return false;
 	capture.saved = saved;
 	capture.return_slot = frame->stack;
 	capture.constants = (uintptr_t)function->entry.address + recipe->constants_offset;
@@ -152,7 +170,10 @@ static NEVER_INLINE bool commit_with(uint64_t cursor, struct event *event, unsig
 		             recipe->result);
 	event->prelude_code = note_code(kind, capture.count);
 	event->prelude = capture.words;
+	/* The program would have waited for that page itself, after this event. */
+	event->is_backdated = has_waited_for_page(&capture);
 	bool is_committed = event_commit(cursor, event);
+	event->is_backdated = false;
 	event->prelude_code = 0;
 	event->prelude = NULL;
 	return is_committed;

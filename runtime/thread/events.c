@@ -35,6 +35,12 @@ static ALWAYS_INLINE bool put_words(struct lane *lane, uint64_t cursor, _Atomic 
 	return true;
 }
 
+static bool ends_gap(uint64_t ticks)
+{
+	return ticks - self.last_ticks >= run.launch.page->usual_gap_ticks &&
+	       self.whereabouts != IN_CALIBRATION;
+}
+
 static bool commit_to_lane(struct lane *lane, uint64_t cursor, const struct event *event)
 {
 	unsigned payload = payload_words(event), prelude = note_words_of(event->prelude_code);
@@ -48,8 +54,9 @@ static bool commit_to_lane(struct lane *lane, uint64_t cursor, const struct even
 	uint64_t prefix[MAX_PREFIX_WORDS], now = run_ticks();
 	struct gap gap;
 	unsigned count = 0;
-	bool after_gap = now - self.last_ticks >= run.launch.page->usual_gap_ticks &&
-	                 self.whereabouts != IN_CALIBRATION;
+	if (unlikely(event->is_backdated) && !ends_gap(event->prelude[0]))
+		now = event->prelude[0];
+	bool after_gap = ends_gap(now);
 	if (unlikely(after_gap)) {
 		count = gap_measure(&gap, now, prefix);
 		now = gap.end_ticks;
@@ -107,6 +114,14 @@ bool event_commit(uint64_t cursor, const struct event *event)
 	if (run.has_roots && cursor_depth(cursor) + event->depth_change == 0)
 		thread_set_counters(NULL);
 	return commit_to_lane(self.recorder->writer.lane, cursor, event);
+}
+
+bool event_end_gap(struct event *event, uint64_t now)
+{
+	if (event->has_ended_gap || !ends_gap(now))
+		return false;
+	event_note(NOTE_PAD, NULL, 0);
+	return event->has_ended_gap = true;
 }
 
 bool event_unwind(uint64_t cursor, uint32_t depth)

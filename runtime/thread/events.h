@@ -15,6 +15,9 @@ struct event {
 	uint32_t prelude_code;
 	uint32_t call_site; /* For an entry: the id to note, or 0. */
 	bool unproved;      /* For an entry. */
+	/* It happened at the clock in the prelude's first word, unless a gap ends there. */
+	bool is_backdated;
+	bool has_ended_gap;
 };
 
 /* Where the thread stands. Decide on an event from this, then try to commit it. */
@@ -26,6 +29,9 @@ static inline uint64_t cursor_now(void)
 /* Returns false when the thread no longer stands at `cursor`, or had to make room first: look and
  * decide again. While the thread is idle, only its frames change. */
 bool event_commit(uint64_t cursor, const struct event *event);
+
+/* Reports a long stretch now, and not with the event; once for each. If so, decide again. */
+bool event_end_gap(struct event *event, uint64_t now);
 
 /* Closes the frames above `depth`, and the loose ones that would be innermost then. Fails like
  * event_commit(). */

@@ -238,6 +238,16 @@ void overhead_end(uint64_t begin_ticks)
 	}
 }
 
+bool account_has_new_major_fault(void)
+{
+	struct time_account *account = &self.recorder->account;
+	struct rusage usage = {0};
+	kernel_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+	bool is_new = (uint64_t)usage.ru_majflt != account->major_faults;
+	account->major_faults = usage.ru_majflt;
+	return is_new;
+}
+
 void account_open(void)
 {
 	struct time_account *account = &self.recorder->account;

@@ -15,6 +15,7 @@ struct time_account {
 	uint64_t cpu_ns, wall_ns, checked_ticks; /* At the latest check of the clocks. */
 	uint64_t since_ticks;                    /* The end of the runtime's own latest work. */
 	uint64_t next_name_ns;
+	uint64_t major_faults; /* As of the latest look. */
 	struct switches switches;
 	struct gap_note unreported; /* What has been measured and the next event must report. */
 };
@@ -33,6 +34,9 @@ void gap_reported(const struct gap *gap);
 /* Around the runtime's own work. `begin_ticks` is what the first returned. */
 uint64_t overhead_begin(void);
 void overhead_end(uint64_t begin_ticks);
+
+/* Whether the thread has waited for a page to be read since this was last asked. */
+bool account_has_new_major_fault(void);
 
 /* Starts a new thread's account. */
 void account_open(void);

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import statistics
 
 import pytest
 import signatures
@@ -333,6 +334,57 @@ def test_texts_at_the_edge_of_readable_memory(box, threaded):
     assert kept(box, profile) == [["literal"], ["end"], [None], ["lasting"], [None], [None]]
 
 
+@pytest.mark.parametrize("threaded", [0, 1])
+@pytest.mark.parametrize("pause_us", [0, 200])
+def test_the_wait_for_a_text_on_disk_is_the_calls_own(box, threaded, pause_us):
+    # Each call tells how long it took from outside, which is nearly all that wait.
+    profile, done = record(box, r"""
+        #include <fcntl.h>
+        #include <pthread.h>
+        #include <stdio.h>
+        #include <sys/mman.h>
+        #include <sys/resource.h>
+        #include <time.h>
+        #include <unistd.h>
+        #define UNPROBED __attribute__((no_instrument_function))
+        enum { PAGES = 201 };
+        int f(const char *text) { return *text; }
+        void *idle(void *unused) { return unused; }
+        UNPROBED static long now(void) {
+            struct timespec time;
+            clock_gettime(CLOCK_MONOTONIC, &time);
+            return time.tv_sec * 1000000000 + time.tv_nsec;
+        }
+        int main(void) {
+            if (THREADED)
+                pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+            int file = open("pages", O_RDWR | O_CREAT, 0600);
+            for (int i = 0; i < PAGES; i++)
+                write(file, (char[4096]){"cold"}, 4096);
+            fsync(file);
+            posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+            char *pages = mmap(0, PAGES * 4096, PROT_READ, MAP_PRIVATE, file, 0);
+            madvise(pages, PAGES * 4096, MADV_RANDOM);
+            for (int i = 0; i < PAGES; i++) {
+                for (long end = now() + PAUSE_US * 1000; now() < end;) {}
+                long start = now();
+                f(pages + i * 4096);
+                printf("%ld ", now() - start);
+            }
+            struct rusage usage;
+            getrusage(RUSAGE_THREAD, &usage);
+            printf("%ld", usage.ru_majflt);
+        }""", "-g", "-w", "-pthread", "-D_GNU_SOURCE", f"-DTHREADED={threaded}",
+        f"-DPAUSE_US={pause_us}", probes="optimized", patterns=["f"])
+    *outside, faults = map(int, done.stdout.split())
+    if faults < len(outside):
+        pytest.skip("the file system keeps its pages in memory")
+    calls = box.json("replay", "-f", "f", profile)["calls"]
+    assert kept(box, profile) == [["cold", ord("c")]] * len(outside)
+    assert 0.5 < statistics.median(call["duration_ns"] / whole
+                                   for call, whole in zip(calls, outside)) <= 1
+
+
 def test_a_text_that_another_thread_takes_away(box):
     profile, _ = record(box, r"""
         #include <pthread.h>
@@ -493,6 +545,16 @@ def test_an_entry_that_is_patched_late_says_that_it_lacks_arguments(box):
         int main(void) { return first(41) != 42; }""", "-O1", "-g", "-fno-inline")
     assert kept(box, profile) == [[None, 42]]
     assert lasting_warnings(box.report(profile)) == {"values-unknown"}
+
+
+def test_a_return_without_room_names_a_build_that_has_values(box):
+    source = """
+        int lookup(int key) { return key + 1; }
+        int f(int key) { return lookup(key); }
+        int main(void) { return f(41) != 42; }"""
+    profile, _ = record(box, source, "-g")
+    assert "instprof-cc --instprof-probes=optimized" in box.instprof("replay", profile).stderr
+    assert kept(box, record(box, source, "-g", probes="optimized")[0]) == [[41, 42]]
 
 
 def test_library_functions_and_forked_children(box):
