@@ -16,6 +16,8 @@ enum {
 	/* A wait that may be another function's is told of from this long, and this part of all. */
 	LEAST_UNSEEN_WAIT_NS = 20000000,
 	HARMLESS_WAIT_DIVISOR = 20,
+	/* So much CPU time cannot pass without a sample by chance. */
+	LEAST_UNSAMPLED_NS = 200000000,
 	/* Above this level, kernel.perf_event_paranoid refuses users samples in the kernel. */
 	MOST_PARANOIA = 1,
 };
@@ -127,6 +129,18 @@ static void check_waits(struct profile *profile)
 		                : "start the program with 'instprof record --lean', or ");
 }
 
+static void check_silence(struct profile *profile)
+{
+	const uint64_t *totals = profile->totals.exclusive;
+	if (!profile->running && profile_has_untimed_calls(profile) &&
+	    totals[METRIC_TIME] > totals[METRIC_OFF_CPU] + LEAST_UNSAMPLED_NS)
+		profile_warn(
+		        profile, "samples-lost",
+		        "no sample was taken, so the time of counted functions is in their "
+		        "callers'; the timer needs room in 'ulimit -i', and perf the program's "
+		        "own pid namespace");
+}
+
 void sampling_check(const struct session *session, struct profile *profile)
 {
 	struct profile_sampling *sampling = &profile->sampling;
@@ -142,6 +156,8 @@ void sampling_check(const struct session *session, struct profile *profile)
 	}
 	if (sampling->samples)
 		check_guesses(session, profile);
+	else if (profile->settings & SETTING_SAMPLE)
+		check_silence(profile);
 	if (profile->settings & SETTING_SAMPLE && !sampling->wait_samples)
 		check_waits(profile);
 	/* Samples of waits come with either source. */

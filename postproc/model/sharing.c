@@ -14,6 +14,8 @@ enum {
 	SHORT_ANCHOR = 4,
 	/* The short anchors of a routine lend their samples once they have this many. */
 	LEAST_LENT = 8,
+	/* Fewer samples tell too little of how long an anchor was blocked. */
+	LEAST_WAIT_SAMPLES = 4,
 };
 
 /* What the samples under one anchor say of one chain. */
@@ -30,7 +32,9 @@ struct fraction {
 
 struct anchor {
 	struct evidence evidence;
+	uint64_t wait_samples, seen_wait_ns;
 	uint32_t first_portion;
+	struct fraction blocked; /* Of the preemption: what samples show to have been waiting. */
 	struct fraction program; /* Of the measured time on the CPU. */
 	struct fraction ours;    /* Of the preemption: what came with the cost that is taken out. */
 };
@@ -109,8 +113,13 @@ static void weigh_rows(struct sharing *sharing, const struct cell_costs *costs,
 	for (const struct sample_row *row = rows; row < rows + count; row++) {
 		uint32_t anchor = anchor_of_row(sharing, row);
 		enum place_kind kind = kind_of_row(sharing, row);
-		if (anchor == ID_NONE || kind == PLACE_WAIT)
+		if (anchor == ID_NONE)
 			continue;
+		if (kind == PLACE_WAIT) {
+			sharing->anchors[anchor].wait_samples += row->count;
+			sharing->anchors[anchor].seen_wait_ns += row->weight_ns;
+			continue;
+		}
 		uint32_t routine = cell_of(sharing, costs->list.items[anchor].cell)->routine;
 		struct evidence *sums[] = {&sharing->anchors[anchor].evidence,
 		                           routine_evidence(sharing, routine)};
@@ -329,9 +338,19 @@ static uint64_t draw(struct fraction *fraction, uint64_t whole)
 	return part;
 }
 
-/* Leaves the program its part of a cost's time, and returns how much the probes gained. */
-static uint64_t take_out_probes(struct cost *cost, struct anchor *anchor)
+/* In a stretch that also blocked, the runtime could only guess at the preemption. */
+static struct fraction blocked_part(const struct anchor *anchor, const struct cost *cost)
 {
+	uint64_t waiting_ns = cost->of[METRIC_TIME] - on_cpu(cost) - preempted(cost);
+	uint64_t seen_ns = anchor->wait_samples >= LEAST_WAIT_SAMPLES ? anchor->seen_wait_ns : 0;
+	return (struct fraction){MIN(seen_ns - MIN(waiting_ns, seen_ns), preempted(cost)),
+	                         preempted(cost)};
+}
+
+/* Leaves the program its part of a cost's time, and returns how much the probes gained. */
+static uint64_t correct_by_samples(struct cost *cost, struct anchor *anchor)
+{
+	cost->of[METRIC_PREEMPTED] -= draw(&anchor->blocked, preempted(cost));
 	if (!anchor->program.whole)
 		return 0;
 	uint64_t before_ns = on_cpu(cost), ours_ns = draw(&anchor->ours, preempted(cost));
@@ -377,7 +396,8 @@ static void settle_probe_cost(struct sharing *sharing, const struct cell_costs *
 		const struct cost *cost = &costs->list.items[i].cost;
 		struct fraction removed = {on_cpu(cost) - MIN(anchor->program.part, on_cpu(cost)),
 		                           on_cpu(cost)};
-		anchor->ours.whole = preempted(cost);
+		anchor->blocked = blocked_part(anchor, cost);
+		anchor->ours.whole = preempted(cost) - anchor->blocked.part;
 		if (removed.part)
 			anchor->ours.part = (unsigned __int128)anchor->ours.whole * removed.part /
 			                    removed.whole;
@@ -432,7 +452,7 @@ struct sharing *sharing_create(const struct sharing_rules *rules, struct cell_co
 	for (size_t i = count; i-- > 0;) {
 		struct anchor whole = sharing->anchors[i];
 		divide(sharing, costs, i, &whole,
-		       take_out_probes(&costs->list.items[i].cost, &whole), NULL);
+		       correct_by_samples(&costs->list.items[i].cost, &whole), NULL);
 	}
 	return sharing;
 }
@@ -447,7 +467,7 @@ void sharing_apply(struct sharing *pool, struct cell_costs *costs)
 		                                                   costs->list.items[i].cell)];
 		if (cell_of(pool, costs->list.items[i].cell)->kind == CELL_COUNTED)
 			cost->of[METRIC_PROBES] = 0;
-		divide(pool, costs, i, anchor, take_out_probes(cost, anchor), &called);
+		divide(pool, costs, i, anchor, correct_by_samples(cost, anchor), &called);
 	}
 	if (called.count)
 		counts_spread_by_time(pool->rules->tally, pool->rules->symbols, costs,

@@ -3,6 +3,7 @@ the programs run by their CPU clock, and the tests look at wide gaps in CPU time
 
 import csv
 import io
+import resource
 import shutil
 import time
 
@@ -107,6 +108,12 @@ def test_no_samples_no_time(box, program):
     work = report.function("work")
     assert report["sampling"] is None and report["unprobed"] == []
     assert (work["exclusive_ns"], work["self_ns"], work["exclusive_margin_ns"]) == (0, None, None)
+
+
+def test_a_timer_that_cannot_start_gives_a_warning(box, program):
+    profile = box.direct(program, flags=["--lean"],
+                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_SIGPENDING, (0, 0)))
+    assert "no sample was taken" in box.instprof("report", profile).stderr
 
 
 def test_a_thread_for_each_request(box, program, refuse_perf):

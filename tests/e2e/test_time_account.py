@@ -112,6 +112,21 @@ def test_preemption_is_told_from_blocking(box, rival, flags):
     assert 140e6 < cpu_ns(computing) < 170e6 and not report["warnings"]
 
 
+def test_a_sleep_among_brief_preemptions_stays_with_the_sleeper(box):
+    # A thread that wakes often takes the core many times, for far less than a turn.
+    program = box.compile(COMMON + """
+        UNPROBED static void *wake(void *unused) { for (;;) usleep(200); }
+        void work(void) { for (volatile int i = 0; i < 100; i++) continue; }
+        void nap(int i) { if (i % 400000 == 399999) usleep(150000); }
+        int main(void) {
+            pthread_create(&(pthread_t){0}, NULL, wake, NULL);
+            for (int i = 0; i < 1600000; i++) work(), nap(i);
+        }""", "-pthread")
+    report = box.report(box.record(program, flags=["--lean"], preexec_fn=on_one_core))
+    nap = report.function("nap")
+    assert nap["exclusive_off_cpu_ns"] - nap["exclusive_preempted_ns"] > 400e6
+
+
 def test_preemption_of_probes_goes_out_with_them(box, rival):
     profile = box.direct(box.compile(TINY_CALLS, "-pthread"), preexec_fn=on_one_core)
     report, raw = box.report(profile), box.report("--raw", profile)["totals"]
