@@ -62,6 +62,7 @@ struct piece {
 	uint32_t next;           /* Of that function. */
 	const void *description; /* In .eh_frame, or NULL. */
 	bool is_named, may_be_entry, uses_red_zone;
+	bool may_have_clearings;
 	enum shortfall shortfall;
 };
 
@@ -70,6 +71,7 @@ struct module_code {
 	const struct code_file *frames;
 	uint64_t base;
 	uint32_t size;
+	bool allows_clearings;      /* See format/plan.h. */
 	bool is_fixed;              /* It is linked for one address. */
 	ARRAY(Elf64_Shdr) sections; /* Those that are loaded from the file. */
 	uint8_t *flags;             /* By address. */

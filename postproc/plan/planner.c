@@ -101,6 +101,8 @@ static bool choose_probes(struct module_code *code, struct piece *function,
                           struct windows *windows)
 {
 	bool has_values = recipes_add_function(recipes, code, function->start);
+	/* A clearing costs two jumps for good, so only values are worth one. */
+	function->may_have_clearings = has_values && code->allows_clearings;
 	if (header->has_probes)
 		return has_values && !starts_with_probe(code, function) &&
 		       windows_choose(code, function, true, windows);
@@ -198,6 +200,7 @@ static bool make(const char *path, struct plan_wish wish, bool only_header, stru
 
 	struct module_code code = {.binary = binary,
 	                           .frames = frames,
+	                           .allows_clearings = wish.variant & PLAN_CLEARINGS,
 	                           .is_fixed = binary->file.header.e_type == ET_EXEC};
 	uint64_t size;
 	find_extent(&code, &size);

@@ -305,7 +305,7 @@ static void put_call(struct writer *writer, const struct window *window, struct 
 static void put_window(struct writer *writer, const struct window *window, bool is_entry)
 {
 	uint32_t address = window->first->address;
-	writer->kind = is_entry ? DETOUR_ENTRY : DETOUR_EXIT;
+	writer->kind = is_entry ? DETOUR_ENTRY : window->is_clearing ? DETOUR_OTHER : DETOUR_EXIT;
 	writer->serves_library = false;
 	if (is_entry)
 		put_entry_header(writer, window);

@@ -14,13 +14,15 @@ struct search {
 	struct module_code *code;
 	struct windows *windows;
 	const struct instruction *first, *end; /* Of the piece. */
+	bool may_clear;
 };
 
 static struct search search_in(struct module_code *code, struct windows *windows,
                                const struct piece *piece)
 {
 	const struct instruction *first = code->instructions.items + piece->first;
-	return (struct search){code, windows, first, first + piece->count};
+	return (struct search){code, windows, first, first + piece->count,
+	                       code->pieces.items[piece->function].may_have_clearings};
 }
 
 static bool has_flag(const struct module_code *code, uint32_t start, uint32_t end, uint8_t flag)
@@ -42,7 +44,7 @@ static uint32_t spare_from(const struct module_code *code, uint32_t start, uint3
 static void set_spare(struct module_code *code, const struct window *window, bool is_spare)
 {
 	const uint32_t ranges[][2] = {{end_of(window->last), window->spare_bytes},
-	                              {window->hop, window->hop ? DETOUR_BYTES : 0}};
+	                              {window->hop, window->hops_to_padding ? DETOUR_BYTES : 0}};
 	for (size_t i = 0; i < COUNT_OF(ranges); i++)
 		for (uint32_t at = ranges[i][0]; at < ranges[i][0] + ranges[i][1]; at++)
 			code->flags[at] = (code->flags[at] & ~SPARE) | (is_spare ? SPARE : 0);
@@ -126,7 +128,7 @@ static bool find_hop(const struct search *search, struct window *window)
 		    spare_from(search->code, at - left, left + DETOUR_BYTES) ==
 		            left + DETOUR_BYTES) {
 			window->hop = at;
-			return true;
+			return window->hops_to_padding = true;
 		}
 	}
 	return false;
@@ -137,6 +139,40 @@ static bool add(const struct search *search, const struct window *window)
 	set_spare(search->code, window, false);
 	*ARRAY_PUSH(search->windows->list) = *window;
 	return true;
+}
+
+/* A thread at the hop is unwound by the rule of the code that stood there. */
+static bool have_same_frame(const struct search *search, uint32_t address, uint32_t other)
+{
+	struct unwind_value a = frame_at(search->code, address), b = frame_at(search->code, other);
+	return a.base == b.base && a.offset == b.offset && a.is_stored == b.is_stored;
+}
+
+static bool is_plain(const struct search *search, const struct instruction *instruction)
+{
+	return instruction->kind == PLAIN && can_move(search, instruction);
+}
+
+/* Moves aside enough of the code since the latest window for its own jump and for a hop. */
+static bool clear_room_for_hop(const struct search *search, struct window *window)
+{
+	uint32_t from = window->first->address + SHORT_JUMP_BYTES;
+	for (const struct instruction *first = window->first;
+	     first-- > search->first && first != latest(search)->last &&
+	     first->address + DETOUR_BYTES + SHORT_JUMP_REACH >= from;) {
+		struct window clearing = {.first = first, .last = first, .is_clearing = true};
+		while (room_in(&clearing) < 2 * DETOUR_BYTES && clearing.last + 1 < window->first &&
+		       is_reached_only_from_before(search, clearing.last + 1) &&
+		       is_plain(search, clearing.last + 1))
+			clearing.last++;
+		uint32_t hop = first->address + DETOUR_BYTES;
+		if (is_plain(search, first) && holds_jump(&clearing, 2 * DETOUR_BYTES) &&
+		    have_same_frame(search, hop, window->first->address)) {
+			window->hop = hop;
+			return add(search, &clearing);
+		}
+	}
+	return false;
 }
 
 static bool cover(const struct search *search, const struct instruction *instruction)
@@ -156,7 +192,10 @@ static bool cover(const struct search *search, const struct instruction *instruc
 		before->last = instruction;
 		return true;
 	}
-	return find_hop(search, &window) && add(search, &window);
+	return (find_hop(search, &window) ||
+	        (search->may_clear && holds_jump(&window, SHORT_JUMP_BYTES) &&
+	         clear_room_for_hop(search, &window))) &&
+	       add(search, &window);
 }
 
 /* From the stack pointer to the caller's, or 0 if no rule tells. */

@@ -6,8 +6,10 @@
 struct window {
 	const struct instruction *first, *last;
 	uint32_t spare_bytes;  /* Taken from the padding after `last`. */
-	uint32_t hop;          /* Unless 0, there is room only for a short jump, to this padding. */
+	uint32_t hop;          /* Unless 0, there is room only for a short jump, to here. */
+	bool hops_to_padding;  /* Else into a clearing. */
 	bool is_call;          /* It only gives one call a new target. */
+	bool is_clearing;      /* It has no probe, and only makes room for the next window's hop. */
 	uint8_t library_flags; /* If that is a library call: enum plan_entry_flag. */
 	uint32_t
 	        returning_slot; /* Unless 0, it starts by ending a call of that library function. */

@@ -8,10 +8,10 @@ uint64_t plan_variant(uint64_t settings, bool with_functions, const char *rules)
 {
 	uint64_t variant = (with_functions ? PLAN_FUNCTIONS : 0) |
 	                   (settings & SETTING_LIBRARY_CALLS ? PLAN_LIBRARY_CALLS : 0);
-	return settings & SETTING_VALUES
-	               ? variant | PLAN_VALUES |
-	                         (checksum_of(rules, strlen(rules), 0) & ~(uint64_t)PLAN_CONTENTS)
-	               : variant;
+	if (!(settings & SETTING_VALUES))
+		return variant;
+	return variant | PLAN_VALUES | (settings & SETTING_ATTACHED ? 0 : PLAN_CLEARINGS) |
+	       (checksum_of(rules, strlen(rules), 0) & ~(uint64_t)PLAN_CONTENTS);
 }
 
 const char *plan_add_suffix(struct path *path, uint64_t variant)

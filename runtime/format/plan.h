@@ -12,6 +12,7 @@
  *   exit        the moved instructions; call EXIT; ret
  *   tail call   the moved instructions; push the target; call MARK, which pops it;
  *               call EXIT, if the function can be timed; jmp to the target
+ *   clearing    The moved instructions; jmp back. In their place there is then room for a hop.
  *   library     The program's call of another module gets a new target:
  *   call        struct plan_import; struct plan_entry; call ENTER; jmp the callee
  *   its return  Before the instructions that follow that call, or a call soon after it:
@@ -36,6 +37,8 @@ enum plan_content {
 	/* Recipes for the functions that rules name. Where those have hooks, which see no values,
 	 * they get detours too. */
 	PLAN_VALUES = 1 << 2,
+	/* Those may move code aside to make room, which is safe only before any of it runs. */
+	PLAN_CLEARINGS = 1 << 3,
 	PLAN_CONTENTS = 0xff,
 };
 

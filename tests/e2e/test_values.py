@@ -547,6 +547,23 @@ def test_an_entry_that_is_patched_late_says_that_it_lacks_arguments(box):
     assert lasting_warnings(box.report(profile)) == {"values-unknown"}
 
 
+@pytest.mark.parametrize("more", [[], ["--library-calls"]], ids=["alone", "library"])
+def test_a_call_just_before_the_return_leaves_room(box, more):
+    profile, done = record(box, r"""
+        #include <stdio.h>
+        #include <string.h>
+        int f_length(const char *text) { return strlen(text) % 7; }
+        int f_query(const char *text) { return f_length(text); }
+        long f_sum(long n, long sum) { return n ? f_sum(n - 1, sum + n) : sum; }
+        long f_start(long n, long sum) { for (; n > 2; n--) sum += n; return f_sum(n, sum); }
+        int main(void) { printf("%d %ld", f_query("select 1"), f_start(4, 100)); }""",
+        "-g", more=more)
+    assert done.stdout == "1 110" and not lasting_warnings(box.report(profile))
+    assert sorted(kept(box, profile), key=str) == [
+        ["select 1", 1], ["select 1", 1],
+        [0, 110, 110], [1, 109, 110], [2, 107, 110], [4, 100, 110]]
+
+
 def test_a_return_without_room_names_a_build_that_has_values(box):
     source = """
         int lookup(int key) { return key + 1; }
