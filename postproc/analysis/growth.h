@@ -29,6 +29,8 @@ struct growth_series {
 	char *name, *signature, *symbol, *file, *module;
 	uint32_t function; /* Its id in the last profile that had it. */
 	uint64_t samples;
+	/* In some run it may have made calls that were only counted, which its points lack. */
+	bool lacks_calls;
 	struct growth_point *points; /* By size. */
 	size_t point_count;
 	struct fit fits[GROWTH_COSTS];

@@ -66,12 +66,21 @@ static struct fit fit_events(const struct growth_series *series, enum growth_cos
 	return fit_growth(events, series->point_count, FIT_NOISY);
 }
 
+static struct fit fit_calls(const struct growth_series *series)
+{
+	if (series->lacks_calls)
+		return (struct fit){
+		        .growth = GROWTH_UNDECIDED,
+		        .reason = "some may have been only counted; record with --timed '*'"};
+	CLEANUP(free_cleanup) struct fit_point *calls = growth_costs(series, GROWTH_CALLS);
+	return fit_growth(calls, series->point_count, FIT_EXACT);
+}
+
 void growth_fit_series(struct growth_series *series, const struct growth_results *results,
                        double call_cost_ns)
 {
 	struct fit *fits = series->fits;
-	CLEANUP(free_cleanup) struct fit_point *calls = growth_costs(series, GROWTH_CALLS);
-	fits[GROWTH_CALLS] = fit_growth(calls, series->point_count, FIT_EXACT);
+	fits[GROWTH_CALLS] = fit_calls(series);
 	struct fit wall = fit_times(series, GROWTH_WALL_TIME, call_cost_ns);
 	fits[GROWTH_CPU_TIME] = fit_times(series, GROWTH_CPU_TIME, call_cost_ns);
 	fits[GROWTH_WALL_TIME] = fit_cross_check(&wall, &fits[GROWTH_CPU_TIME]);

@@ -245,10 +245,15 @@ const struct growth_results *growth_tracker_finish(struct growth_tracker *tracke
 	tracker->outside = tracker->cut_short = 0;
 	for (size_t i = 0; i < tracker->labels.capacity; i++)
 		tracker->labels.items[i].count = 0;
-	for (size_t i = 0; i < tracker->series_of.capacity; i++)
-		tracker->series_of.items[i] = 0;
 	if (!tracker->series.count)
 		return NULL;
+	CLEANUP(free_cleanup) bool *above_counted = functions_above_counted(profile);
+	for (size_t id = 0; id < tracker->series_of.capacity; id++) {
+		size_t *series = &tracker->series_of.items[id];
+		if (*series)
+			tracker->series.items[*series - 1].lacks_calls |= above_counted[id];
+		*series = 0;
+	}
 	build_results(tracker, profile->raw ? 0 : profile->call_cost_ns);
 	return &tracker->results;
 }

@@ -212,30 +212,13 @@ struct replay_listener where_listener(struct where *where)
 	return (struct replay_listener){.context = where, .leave = on_leave};
 }
 
-/* Whether a function with values leads to one that was only counted, or may do so. */
-static bool may_reach_counted(const struct profile *profile)
+static bool may_hold_counted(const struct profile *profile)
 {
-	for (size_t i = 0; i < profile->edge_count; i++)
-		if (!profile->edges[i].exact)
+	CLEANUP(free_cleanup) bool *above_counted = functions_above_counted(profile);
+	for (size_t id = 0; id < profile->function_count; id++) {
+		const struct profile_function *function = &profile->functions[id];
+		if (function->recipe && (above_counted[id] || function_is_ever_counted(function)))
 			return true;
-	CLEANUP(free_cleanup) bool *reached = xcalloc(profile->function_count, sizeof(*reached));
-	CLEANUP(free_cleanup) uint32_t *queue = xcalloc(profile->function_count, sizeof(*queue));
-	size_t count = 0;
-	for (uint32_t id = 0; id < profile->function_count; id++) {
-		reached[id] = profile->functions[id].recipe;
-		if (reached[id])
-			queue[count++] = id;
-	}
-	for (size_t at = 0; at < count; at++) {
-		const struct profile_function *function = &profile->functions[queue[at]];
-		if (function->untimed_calls || !function->timed)
-			return true;
-		for (uint32_t i = 0; i < function->callee_count; i++) {
-			uint32_t callee = profile->edges[function->first_callee + i].callee;
-			if (!reached[callee])
-				queue[count++] = callee;
-			reached[callee] = true;
-		}
 	}
 	return false;
 }
@@ -293,12 +276,9 @@ static bool require_order(const struct profile *profile, const struct condition 
 	return fail_hint(err, "to compare by the alphabet, put %s in quotes", condition->literal);
 }
 
-bool where_finish(struct where *where, const struct profile *profile,
-                  const struct profile_options *options, struct error *err)
+bool where_finish(struct where *where, const struct profile *profile, struct error *err)
 {
-	/* A window has no counts to go by. */
-	where->choices.may_hold_counted =
-	        options->from_ns || options->to_ns || may_reach_counted(profile);
+	where->choices.may_hold_counted = may_hold_counted(profile);
 	for (size_t i = 0; i < where->conditions.count; i++)
 		if (!require_value(profile, NULL, 0, where->conditions.items[i].name, err) ||
 		    !require_word(profile, &where->conditions.items[i], err) ||

@@ -11,8 +11,7 @@ void where_cleanup(struct where **where);
 
 struct replay_listener where_listener(struct where *where);
 /* After that replay. Fails for a name that no function has. */
-bool where_finish(struct where *where, const struct profile *profile,
-                  const struct profile_options *options, struct error *err);
+bool where_finish(struct where *where, const struct profile *profile, struct error *err);
 const struct call_choices *where_choices(const struct where *where);
 
 /* Fails, with the names that exist, unless one of the functions that match the patterns has a value

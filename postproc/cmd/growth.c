@@ -73,16 +73,28 @@ static bool fail_without_sizes(const struct invocation *inv, const struct analys
 	                      "record with --args and name an argument with --size");
 }
 
+static void warn_of_counted_calls(struct profile *profile, const struct chosen_series *chosen)
+{
+	for (size_t i = 0; i < chosen->list.count; i++)
+		if (chosen->list.items[i]->lacks_calls)
+			profile_warn(
+			        profile, "calls-inside-unknown",
+			        "the calls inside %s are not shown, since some may have been only "
+			        "counted; record with --timed '*' to time every call",
+			        chosen->list.items[i]->name);
+}
+
 static bool run(struct invocation *inv, struct error *err)
 {
 	CLEANUP(analysed_cleanup) struct analysed analysed = {0};
 	enum measure sort = MEASURE_EXCLUSIVE;
 	if (!load_runs(inv, &analysed, &sort, err))
 		return false;
-	command_begin_output(inv, analysed.profile);
 	CLEANUP(chosen_series_cleanup)
 	struct chosen_series chosen =
 	        growth_choose(analysed.results->growth, inv->functions.items, inv->functions.count);
+	warn_of_counted_calls(analysed.profile, &chosen);
+	command_begin_output(inv, analysed.profile);
 	if (!chosen.list.count)
 		return fail_without_sizes(inv, &analysed, err);
 	struct view view = command_view(inv, analysed.profile, TEXT_SIZES);

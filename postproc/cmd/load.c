@@ -62,7 +62,7 @@ static bool choose_calls(const struct invocation *inv, const char *path,
 	bool loaded = profile_load(path, options, &listener, whole, err);
 	progress_finish();
 	return loaded && profile_require_events(*whole, "--where", err) &&
-	       where_finish(*where, *whole, options, err);
+	       where_finish(*where, *whole, err);
 }
 
 static bool read_profile(const struct invocation *inv, const struct load_request *request,

@@ -157,7 +157,8 @@ static void write_curve(struct page *page, const char *key, const struct growth_
 	json_bool(json, "with_probes", fit->with_probes);
 	json_begin_array(json, "points");
 	size_t stride = series->point_count / MOST_POINTS + 1;
-	for (size_t i = (series->point_count - 1) % stride; i < series->point_count; i += stride) {
+	size_t count = cost == GROWTH_CALLS && series->lacks_calls ? 0 : series->point_count;
+	for (size_t i = (series->point_count - 1) % stride; i < count; i += stride) {
 		const struct growth_point *point = &series->points[i];
 		json_uint(json, NULL, point->size);
 		json_double(json, NULL, growth_point_cost(point, cost));

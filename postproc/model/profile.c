@@ -61,6 +61,35 @@ bool function_has_counted_callee(const struct profile *profile, uint32_t functio
 	return false;
 }
 
+bool *functions_above_counted(const struct profile *profile)
+{
+	/* Without the counts, or with a caller in doubt, any function may have made them. */
+	bool is_unknown = profile->lacks_counts;
+	for (size_t i = 0; i < profile->edge_count; i++)
+		is_unknown |= !profile->edges[i].exact;
+	bool *above = xcalloc(profile->function_count, sizeof(*above));
+	ARRAY(uint32_t) pending = {0};
+	for (uint32_t id = 0; id < profile->function_count; id++) {
+		above[id] = is_unknown;
+		if (function_is_ever_counted(&profile->functions[id]))
+			*ARRAY_PUSH(pending) = id;
+	}
+	while (pending.count) {
+		const struct profile_function *callee =
+		        &profile->functions[pending.items[--pending.count]];
+		for (uint32_t i = 0; i < callee->caller_count; i++) {
+			uint32_t caller =
+			        profile->edges[profile->caller_edges[callee->first_caller + i]]
+			                .caller;
+			if (!above[caller])
+				*ARRAY_PUSH(pending) = caller;
+			above[caller] = true;
+		}
+	}
+	free(pending.items);
+	return above;
+}
+
 struct filter_subject function_subject(const struct profile_function *function)
 {
 	return (struct filter_subject){function->name,

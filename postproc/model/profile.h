@@ -263,6 +263,7 @@ struct profile {
 	const char *rules; /* The run's filter, as in a filter file, or NULL. */
 	/* It is lean, and --where, if given, may have chosen calls that made counted ones. */
 	bool counts_matter;
+	bool lacks_counts; /* It is lean, and a window or --where left the counted calls out. */
 	int64_t start_unix_ns;
 	uint64_t duration_ns; /* Wall-clock, from the start to the last event. */
 	uint64_t disk_bytes;
@@ -331,6 +332,13 @@ static inline void profile_cleanup(struct profile **profile)
 bool profile_has_untimed_calls(const struct profile *profile);
 /* Such calls have no durations, so their time lies in the caller's own. */
 bool function_has_counted_callee(const struct profile *profile, uint32_t function);
+/* Marks, by id, the functions whose calls may hold such calls, at any depth. Free it. */
+bool *functions_above_counted(const struct profile *profile);
+
+static inline bool function_is_ever_counted(const struct profile_function *function)
+{
+	return function->untimed_calls || !function->timed;
+}
 
 struct filter_subject function_subject(const struct profile_function *function);
 

@@ -258,6 +258,7 @@ void session_describe(struct session *session)
 	profile->lean = session->settings & SETTING_LEAN;
 	const struct call_choices *choices = session->options.choices;
 	profile->counts_matter = profile->lean && (!choices || choices->may_hold_counted);
+	profile->lacks_counts = profile->lean && session_is_windowed(session);
 	profile->with_locks = session->settings & SETTING_LOCKS;
 	profile->with_heap = session->settings & SETTING_HEAP;
 	if (session->symbols->rule_sets.count)

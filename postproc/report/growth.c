@@ -45,7 +45,8 @@ static void print_points(const struct view *view, const struct growth_series *se
 	CLEANUP(table_cleanup) struct table *table = table_create();
 	table_column(table, "size", ALIGN_RIGHT);
 	table_column(table, "samples", ALIGN_RIGHT);
-	table_column(table, CALLS_TITLE, ALIGN_RIGHT);
+	if (!series->lacks_calls)
+		table_column(table, CALLS_TITLE, ALIGN_RIGHT);
 	table_column(table, shown.title, ALIGN_RIGHT);
 	size_t count = series->point_count, rows = MIN(count, view->limit);
 	for (size_t row = 0; row < rows; row++) {
@@ -53,8 +54,10 @@ static void print_points(const struct view *view, const struct growth_series *se
 		const struct growth_point *point = &series->points[index];
 		table_text(table, format_count(point->size).text);
 		table_text(table, format_count(point->samples).text);
-		table_cell(table, "%s%s", point->min_calls == point->max_calls ? "" : "mean ",
-		           format_count((uint64_t)(point->calls + 0.5)).text);
+		if (!series->lacks_calls)
+			table_cell(table, "%s%s",
+			           point->min_calls == point->max_calls ? "" : "mean ",
+			           format_count((uint64_t)(point->calls + 0.5)).text);
 		double cost = growth_point_cost(point, shown.cost);
 		table_text(table, shown.counter ? call_counter_mean_text(shown.counter, cost).text
 		                                : format_duration((uint64_t)cost).text);
@@ -82,7 +85,8 @@ static void print_series(const struct view *view, const struct growth_series *se
 	          plural(series->samples), format_count(series->point_count).text,
 	          plural(series->point_count));
 	int width = (int)MAX(strlen(CALLS_TITLE), strlen(shown.title));
-	print_fit(out, width, CALLS_TITLE, &fits[GROWTH_CALLS]);
+	if (!series->lacks_calls)
+		print_fit(out, width, CALLS_TITLE, &fits[GROWTH_CALLS]);
 	print_fit(out, width, shown.title, &fits[shown.cost]);
 	if (shown.cost == GROWTH_WALL_TIME &&
 	    fits[GROWTH_CPU_TIME].growth != fits[GROWTH_WALL_TIME].growth)
@@ -91,7 +95,7 @@ static void print_series(const struct view *view, const struct growth_series *se
 	print_points(view, series, shown);
 	if (series->point_count < 2)
 		return;
-	if (series->points[series->point_count - 1].max_calls)
+	if (!series->lacks_calls && series->points[series->point_count - 1].max_calls)
 		print_plot(out, series, GROWTH_CALLS, CALLS_TITLE, UNIT_COUNT);
 	if (shown.counter)
 		print_plot(out, series, shown.cost, shown.title,

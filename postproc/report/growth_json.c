@@ -34,12 +34,12 @@ static void json_series(struct json *json, const struct view *view,
 		json_begin_object(json, NULL);
 		json_uint(json, "size", point->size);
 		json_uint(json, "samples", point->samples);
-		if (point->min_calls == point->max_calls)
-			json_uint(json, "calls", point->min_calls);
+		if (series->lacks_calls || point->min_calls == point->max_calls)
+			json_optional_uint(json, "calls", !series->lacks_calls, point->min_calls);
 		else
 			json_double(json, "calls", point->calls);
-		json_uint(json, "min_calls", point->min_calls);
-		json_uint(json, "max_calls", point->max_calls);
+		json_optional_uint(json, "min_calls", !series->lacks_calls, point->min_calls);
+		json_optional_uint(json, "max_calls", !series->lacks_calls, point->max_calls);
 		json_uint(json, "inclusive_ns", point->inclusive_ns);
 		json_uint(json, "cpu_ns", point->cpu_ns);
 		if (shown.counter)

@@ -1,5 +1,7 @@
 """`instprof growth`. Fits to noisy times are tested in unit/test_fit.c."""
 
+import platform
+
 import pytest
 from support import ROOT
 
@@ -75,6 +77,36 @@ def test_a_call_that_never_returned_is_left_out(box):
     document = box.json("growth", box.direct(program, status=134))
     assert [point["size"] for point in document["points"]] == [1, 2]
     assert "sized-call-cut" in [warning["code"] for warning in document["warnings"]]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_no_figure_for_calls_inside_where_some_were_only_counted(box):
+    program = box.compile("""
+        #include <instprof.h>
+        volatile long sink;
+        void step(void) { sink++; }
+        void rare(void) { sink++; }
+        void relay(int n) { while (n--) step(); }
+        void busy(int n) { instprof_size(n); relay(n); }
+        void calm(int n) { instprof_size(n); while (n--) rare(); }
+        int main(void) { for (int n = 1; n <= 5; n++) busy(n * 20000), calm(n); }""",
+                          probes="optimized")
+    lean = box.record(program, flags=["--lean", "--timed", "busy", "--timed", "calm",
+                                      "--timed", "rare"])
+    timed = box.record(program, flags=["--lean", "--timed", "*"])
+
+    def calls(name, *arguments):
+        found = box.json("growth", "-f", name, *arguments)
+        warned = "calls-inside-unknown" in [warning["code"] for warning in found["warnings"]]
+        figures = {found["points"][-1][key] for key in ("calls", "min_calls", "max_calls")}
+        return figures, found["fit"]["calls"], warned
+
+    assert calls("busy", timed) == ({100001}, "n", False)
+    assert calls("calm", lean) == ({5}, "n", False)
+    for arguments in [lean], [lean, timed], ["--from", "1ns", lean]:
+        assert calls("busy", *arguments) == ({None}, None, True)
+    shown = box.instprof("growth", "-f", "busy", lean)
+    assert "--timed '*'" in shown.stderr and "calls inside" not in shown.stdout
 
 
 def test_missing_sizes_are_explained(box, profile):

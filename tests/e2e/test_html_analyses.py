@@ -70,6 +70,16 @@ def test_growth_tab(browser, box):
         :2] == [8, 8]
 
 
+def test_growth_tab_has_no_plot_of_calls_that_were_only_counted(browser, box):
+    program = box.compile("""#include <instprof.h>
+        void step(void) {}
+        void busy(int n) { instprof_size(n); while (n--) step(); }
+        int main(void) { for (int n = 1; n <= 5; n++) busy(n * 20000); }""")
+    open_tab(browser, box, box.record(program, flags=["--lean", "--timed", "busy"]), "Growth")
+    text = browser.text("[aria-label=busy]")
+    assert "Calls inside: unknown" in text and "--timed '*'" in text and "Time: " in text
+
+
 @pytest.mark.sanitized
 def test_ranks_tab(browser, box):
     program = box.compile("""#include <stdlib.h>

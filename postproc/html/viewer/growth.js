@@ -14,7 +14,7 @@ import { chosenEvent } from "viewer/weight.js";
  * @property {number} base The c of c^n, or 0.
  * @property {number} smallest_size Smaller ones were left out of the fit.
  * @property {boolean} with_probes
- * @property {number[]} points Rows of: size, cost, cost on the fitted curve.
+ * @property {number[]} points Rows of: size, cost, cost on the fitted curve. None if unknown.
  *
  * @typedef {{function: number, calls: Curve, wall: Curve, cpu: Curve, events: Curve[]}} Growth
  */
@@ -49,6 +49,7 @@ function caveats({ fit, reason, error, base, smallest_size, with_probes }) {
  */
 function plot(title, curve, format) {
   const points = [...rows(curve.points, 3)];
+  if (!points.length) return el("div", {}, el("p", {}, `${title}: unknown`), note(curve.reason));
   const sizes = ticksTo(Math.max(...points.map(([size]) => size)));
   const costs = ticksTo(Math.max(...points.map(([, cost]) => cost)));
   const x = (/** @type {number} */ size) => LEFT + ((RIGHT - LEFT) * size) / Math.max(...sizes);
