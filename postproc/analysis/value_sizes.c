@@ -19,12 +19,15 @@ static bool size_of(const struct value *value, uint64_t *size)
 
 static bool on_leave(void *context, const struct profile *profile, const struct replay_call *call)
 {
-	const struct value_sizes *sizes = context;
+	struct value_sizes *sizes = context;
 	const struct replay_listener *growth = sizes->growth;
 	struct value value;
 	uint64_t size;
-	if (call->values && values_find(call->values, sizes->name, &value) &&
-	    size_of(&value, &size))
+	bool is_known = call->values && values_find(call->values, sizes->name, &value) &&
+	                value.kind != VALUE_UNKNOWN;
+	sizes->was_known |= is_known && (!sizes->selection->pattern_count ||
+	                                 selection_has(sizes->selection, profile, call->function));
+	if (is_known && size_of(&value, &size))
 		growth->note(
 		        growth->context, profile,
 		        &(struct replay_note){.process = profile->threads[call->thread].process,

@@ -354,3 +354,21 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
 		return fail_hint(err, "build with -g, and record again");
 	return fail_hint(err, "record with --args %s", pattern_count ? patterns[0] : "PATTERN");
 }
+
+bool fail_without_values(const struct profile *profile, const char *const *patterns,
+                         size_t pattern_count, const char *name, struct error *err)
+{
+	fail(err, "no call%s%s has a value for %s", pattern_count ? " of " : "",
+	     pattern_count ? patterns[0] : "", name);
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		if (function->recipe && !function->timed &&
+		    (!pattern_count || function_matches(function, patterns, pattern_count)))
+			return fail_hint(
+			        err,
+			        "only timed calls have values; build with instprof-cc to time %s",
+			        function->name);
+	}
+	return fail_hint(err, "`instprof replay` shows what was kept; an optimizer may remove a "
+	                      "value or inline a call, which -O0 avoids");
+}

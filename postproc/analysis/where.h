@@ -18,3 +18,6 @@ const struct call_choices *where_choices(const struct where *where);
  * of this name. No pattern stands for all. */
 bool require_value(const struct profile *profile, const char *const *patterns, size_t pattern_count,
                    const char *name, struct error *err);
+/* For a name that passed require_value(), and then had a value in no call. Returns false. */
+bool fail_without_values(const struct profile *profile, const char *const *patterns,
+                         size_t pattern_count, const char *name, struct error *err);

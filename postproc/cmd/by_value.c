@@ -45,6 +45,9 @@ bool report_by_value(struct invocation *inv, struct error *err)
 	if (!view_sort_by_counter(&view, command_sort_event(inv), true, err))
 		return false;
 	value_grouping_finish(&grouping, option_given(inv, "sort") ? view.sort : MEASURE_NAME);
+	if (!grouping.groups.count)
+		return fail_without_values(profile, inv->functions.items, inv->functions.count,
+		                           grouping.name, err);
 	if (!inv->json) {
 		print_header(&view);
 		print_value_groups(&view, &grouping);

@@ -12,15 +12,20 @@
 
 #define TEXT_SIZES 16
 
-/* Yields the last profile, with the warnings of all, and its measure for --sort. */
+/* Yields the last profile, with the warnings of all, and its measure for --sort. Sets
+ * `has_values` if some call had the value of --size. */
 static bool load_runs(const struct invocation *inv, struct analysed *analysed, enum measure *sort,
-                      struct error *err)
+                      bool *has_values, struct error *err)
 {
 	analysed->analysis = analysis_create(ANALYSIS_GROWTH, NULL);
-	struct value_sizes sizes = {option_text(inv, "size", NULL),
-	                            analysis_listener(analysed->analysis)};
-	struct replay_listener by_value = value_sizes_listener(&sizes);
 	for (size_t i = 0; i < MAX(inv->operand_count, 1); i++) {
+		CLEANUP(selection_cleanup)
+		struct selection selection = {.patterns = inv->functions.items,
+		                              .pattern_count = inv->functions.count};
+		struct value_sizes sizes = {.name = option_text(inv, "size", NULL),
+		                            .growth = analysis_listener(analysed->analysis),
+		                            .selection = &selection};
+		struct replay_listener by_value = value_sizes_listener(&sizes);
 		CLEANUP(profile_cleanup) struct profile *before = TAKE(analysed->profile);
 		struct load_request request = {.argument = inv->operands[i],
 		                               .listener = sizes.name ? &by_value : sizes.growth,
@@ -32,6 +37,7 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, e
 		                                  inv->functions.count, sizes.name, err)) ||
 		    !measure_by_counter(analysed->profile, command_sort_event(inv), sort, err))
 			return false;
+		*has_values |= sizes.was_known;
 		struct profile *profile = analysed->profile;
 		analysed->results = analysis_finish(analysed->analysis, profile);
 		if (!before)
@@ -46,9 +52,13 @@ static bool load_runs(const struct invocation *inv, struct analysed *analysed, e
 }
 
 static bool fail_without_sizes(const struct invocation *inv, const struct analysed *analysed,
-                               struct error *err)
+                               bool has_values, struct error *err)
 {
 	const char *name = option_text(inv, "size", NULL);
+	const struct word_list *patterns = &inv->functions;
+	if (name && !has_values)
+		return fail_without_values(analysed->profile, patterns->items, patterns->count,
+		                           name, err);
 	if (name) {
 		fail(err, "in no call is %s a size", name);
 		return fail_hint(err,
@@ -56,7 +66,6 @@ static bool fail_without_sizes(const struct invocation *inv, const struct analys
 		                 "length; in a structure, name a member: %s.MEMBER",
 		                 name);
 	}
-	const struct word_list *patterns = &inv->functions;
 	const struct growth_results *results = analysed->results->growth;
 	if (!patterns->count)
 		fail(err, "no call was labelled with its size");
@@ -88,7 +97,8 @@ static bool run(struct invocation *inv, struct error *err)
 {
 	CLEANUP(analysed_cleanup) struct analysed analysed = {0};
 	enum measure sort = MEASURE_EXCLUSIVE;
-	if (!load_runs(inv, &analysed, &sort, err))
+	bool has_values = false;
+	if (!load_runs(inv, &analysed, &sort, &has_values, err))
 		return false;
 	CLEANUP(chosen_series_cleanup)
 	struct chosen_series chosen =
@@ -96,7 +106,7 @@ static bool run(struct invocation *inv, struct error *err)
 	warn_of_counted_calls(analysed.profile, &chosen);
 	command_begin_output(inv, analysed.profile);
 	if (!chosen.list.count)
-		return fail_without_sizes(inv, &analysed, err);
+		return fail_without_sizes(inv, &analysed, has_values, err);
 	struct view view = command_view(inv, analysed.profile, TEXT_SIZES);
 	view.sort = sort;
 	struct shown_cost shown = growth_shown_cost(&view, analysed.results->growth);

@@ -100,3 +100,18 @@ def test_where_speaks_of_counted_calls_only_if_a_chosen_call_may_have_made_some(
         assert ("only counted" in replay.stdout) == makes_some
         codes = box.report("--where", "n > 0", profile).warning_codes()
         assert ("window-without-counts" in codes) == makes_some
+
+
+def test_a_function_without_values_is_named_as_such(box):
+    box.run("gcc", "-g", "-O2", "-o", "native", box.write("native.c", """
+        __attribute__((naked, noipa)) void cramped(int n) {
+            __asm__("mov $0, %eax; test %edi, %edi; jz 1f; ret; 1: ret");
+        }
+        __attribute__((noipa)) int wide(long double n) { return n > 1; }
+        int main(void) { cramped(1); return wide(0); }"""))
+    profile = box.record(box.path / "native", flags=["--patch", "--args=cramped", "--args=wide"])
+    for command in ["growth", "--size", "n"], ["report", "--by", "arg:n"]:
+        said = box.instprof(*command, "-f", "cramped", profile, status=1).stderr
+        assert "no call of cramped has a value for n" in said and "instprof-cc" in said
+    said = box.instprof("growth", "--size", "n", "-f", "wide", profile, status=1).stderr
+    assert "no call of wide has a value for n" in said and "instprof-cc" not in said
