@@ -47,6 +47,7 @@ static void add_group(struct value_group *sum, const struct value_group *part)
 	sum->low = sum->calls ? MIN(sum->low, part->low) : part->low;
 	sum->high = sum->calls ? MAX(sum->high, part->high) : part->high;
 	sum->is_numeric = part->is_numeric;
+	sum->is_float = part->is_float && (sum->is_float || !sum->calls);
 	sum->calls += part->calls;
 	sum->inclusive_ns += part->inclusive_ns;
 	sum->exclusive_ns += part->exclusive_ns;
@@ -88,6 +89,7 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	}
 	struct value_group one = {
 	        .is_numeric = is_quantity(&value),
+	        .is_float = value_is_float(&value),
 	        .calls = 1,
 	        .counts = replay_call_counts(call),
 	        .inclusive_ns =

@@ -10,6 +10,7 @@ struct value_group {
 	/* Of a group for one value: a call that had it. NULL for a range, or for all the rest. */
 	struct call_values *example;
 	bool is_numeric;
+	bool is_float;         /* Each of its numbers was one. */
 	long double low, high; /* Both were met. */
 	uint64_t calls, inclusive_ns, exclusive_ns;
 	struct call_counts counts;

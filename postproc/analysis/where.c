@@ -1,6 +1,7 @@
 #include "analysis/where.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "analysis/query.h"
@@ -153,13 +154,20 @@ static const char *unscoped(const char *word)
 	return colon ? colon + 1 : word;
 }
 
+/* A literal such as 0.1 is meant as the value's type would hold it, if it can. */
+static long double number_for(const struct condition *condition, const struct value *value)
+{
+	if (value->kind != VALUE_FLOAT)
+		return condition->number;
+	double rounded =
+	        value_is_float(value) ? (float)condition->number : (double)condition->number;
+	return isinf(rounded) ? condition->number : rounded;
+}
+
 static enum order compare(const struct condition *condition, const struct value *value)
 {
 	if (condition->is_number && value_is_number(value) && !is_pattern(condition)) {
-		/* A literal such as 0.1 is meant as the program would read it. */
-		long double number = value_number(value);
-		long double other =
-		        value->kind == VALUE_FLOAT ? (double)condition->number : condition->number;
+		long double number = value_number(value), other = number_for(condition, value);
 		return number < other    ? IS_LESS
 		       : number > other  ? IS_GREATER
 		       : number == other ? IS_EQUAL

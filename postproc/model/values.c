@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "text/safe.h"
+#include "text/units.h"
 #include "util/cleanup.h"
 
 enum {
@@ -130,18 +131,6 @@ static void read_any_text(const struct value_cursor *cursor, const struct recipe
 		read_text(cursor, field->at, value);
 }
 
-/* So that 0.1f reads as 0.1. */
-static double shortest_decimal(float number)
-{
-	char text[32];
-	for (int digits = 1; digits < 9; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, number);
-		if (strtof(text, NULL) == number)
-			return strtod(text, NULL);
-	}
-	return number;
-}
-
 static void read_number(const struct value_cursor *cursor, const struct recipe_field *field,
                         const char *bytes, struct value *value)
 {
@@ -163,8 +152,7 @@ static void read_number(const struct value_cursor *cursor, const struct recipe_f
 		double wide;
 	} real = {value->bits};
 	if (field->kind == FIELD_FLOAT)
-		value->real =
-		        field->size == sizeof(float) ? shortest_decimal(real.narrow) : real.wide;
+		value->real = value_is_float(value) ? real.narrow : real.wide;
 	for (uint32_t i = 1; i <= field->descendants && !value->enumerator; i++)
 		if ((uint64_t)field[i].constant << unused == raised)
 			value->enumerator = recipe_names(cursor->recipe) + field[i].name;
@@ -296,7 +284,7 @@ static void put_value(FILE *out, const struct value *value)
 	} else if (value->kind == VALUE_BOOL) {
 		fputs(value->bits ? "true" : "false", out);
 	} else if (value_is_number(value)) {
-		fprintf(out, value->kind == VALUE_FLOAT ? "%.15Lg" : "%.0Lf", value_number(value));
+		fputs(format_number(value_number(value), value_is_float(value)).text, out);
 	} else {
 		putc('?', out);
 	}

@@ -48,8 +48,8 @@ struct value {
 	const char *name, *type;
 	const struct recipe_field *field;
 	enum value_kind kind;
-	uint64_t bits;          /* Of an integer, extended by its sign, or a pointer. */
-	double real;            /* A float's shortest decimal. */
+	uint64_t bits; /* Of an integer, extended by its sign, or a pointer. */
+	double real;
 	const char *enumerator; /* NULL if the integer is none. */
 	bool is_cut;
 	char text[RECIPE_MAX_TEXT_BYTES + 1]; /* A null byte within it has become an invalid one. */
@@ -66,6 +66,12 @@ bool values_find(const struct call_values *values, const char *name, struct valu
 static inline bool value_is_number(const struct value *value)
 {
 	return value->kind >= VALUE_SIGNED && value->kind <= VALUE_POINTER;
+}
+
+/* As opposed to a double. */
+static inline bool value_is_float(const struct value *value)
+{
+	return value->kind == VALUE_FLOAT && value->field->size == sizeof(float);
 }
 
 /* The words that a value of its type can be shown as, in place of a number: its enumerators,

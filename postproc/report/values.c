@@ -38,7 +38,7 @@ static void json_value(struct json *json, const char *key, const struct value *v
 	} else if (value->kind == VALUE_SIGNED) {
 		json_int(json, key, (int64_t)value->bits);
 	} else if (value->kind == VALUE_FLOAT) {
-		json_exact_double(json, key, value->real);
+		json_exact_number(json, key, value->real, value_is_float(value));
 	} else {
 		json_optional_uint(json, key, value->kind == VALUE_UNSIGNED, value->bits);
 	}
@@ -130,8 +130,10 @@ void json_value_groups(struct json *json, const struct view *view,
 		json_begin_object(json, NULL);
 		json_string(json, "name", group->label);
 		json_value(json, "value", &value);
-		json_exact_double(json, "low", group->is_numeric ? (double)group->low : NAN);
-		json_exact_double(json, "high", group->is_numeric ? (double)group->high : NAN);
+		json_exact_number(json, "low", group->is_numeric ? group->low : NAN,
+		                  group->is_float);
+		json_exact_number(json, "high", group->is_numeric ? group->high : NAN,
+		                  group->is_float);
 		json_uint(json, "calls", group->calls);
 		json_uint(json, "inclusive_ns", group->inclusive_ns);
 		json_uint(json, "exclusive_ns", group->exclusive_ns);

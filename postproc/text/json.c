@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "text/safe.h"
+#include "text/units.h"
 
 #define LEVELS_WITH_LINES 2
 
@@ -118,16 +118,10 @@ void json_double(struct json *json, const char *key, double value)
 		fputs("null", json->out);
 }
 
-void json_exact_double(struct json *json, const char *key, double value)
+void json_exact_number(struct json *json, const char *key, long double value, bool is_float)
 {
-	char text[32];
-	snprintf(text, sizeof(text), "%.15g", value);
-	if (!isfinite(value) || strtod(text, NULL) == value) {
-		json_double(json, key, value);
-		return;
-	}
 	begin_item(json, key);
-	fprintf(json->out, "%.17g", value);
+	fputs(isfinite(value) ? format_number(value, is_float).text : "null", json->out);
 }
 
 void json_bool(struct json *json, const char *key, bool value)

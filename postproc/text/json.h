@@ -23,8 +23,9 @@ void json_end_array(struct json *json);
 void json_string(struct json *json, const char *key, const char *text); /* NULL is null. */
 void json_uint(struct json *json, const char *key, uint64_t value);
 void json_int(struct json *json, const char *key, int64_t value);
-void json_double(struct json *json, const char *key, double value);       /* Not finite is null. */
-void json_exact_double(struct json *json, const char *key, double value); /* Reads back the same. */
+void json_double(struct json *json, const char *key, double value); /* Not finite is null. */
+/* As format_number() writes it, so that it reads back the same. */
+void json_exact_number(struct json *json, const char *key, long double value, bool is_float);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 /* Null unless `known`. */

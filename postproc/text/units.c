@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -44,6 +45,27 @@ struct quantity format_duration(uint64_t ns)
 struct quantity format_duration_change(int64_t ns)
 {
 	return with_sign(ns, format_duration);
+}
+
+struct quantity format_number(long double number, bool is_float)
+{
+	struct quantity quantity;
+	if (!isfinite(number) || (fabsl(number) <= 0x1p64L && floorl(number) == number)) {
+		snprintf(quantity.text, sizeof(quantity.text), "%.0Lf", number);
+		return quantity;
+	}
+	/* %g drops trailing zeros, so fewer digits are shorter only for a subnormal number. */
+	bool is_subnormal = fabsl(number) < (is_float ? FLT_MIN : DBL_MIN);
+	for (int digits = is_subnormal ? 1
+	                  : is_float   ? FLT_DIG
+	                               : DBL_DIG;
+	     digits <= DBL_DECIMAL_DIG; digits++) {
+		snprintf(quantity.text, sizeof(quantity.text), "%.*g", digits, (double)number);
+		if ((is_float ? strtof(quantity.text, NULL) : strtod(quantity.text, NULL)) ==
+		    number)
+			break;
+	}
+	return quantity;
 }
 
 struct quantity format_bytes(uint64_t bytes)

@@ -15,6 +15,9 @@ struct quantity format_count(uint64_t count);       /* 1,234,567 */
 struct quantity format_count_change(int64_t count); /* +1,234 */
 struct quantity format_bytes(uint64_t bytes);       /* 512 B, 1.50 MiB */
 struct quantity format_date(int64_t unix_ns);       /* 2026-03-01 14:05:09 +0100, or "unknown" */
+/* 0.1, 1073741824, 1e+300: the shortest text that reads back as the same double, or float. A whole
+ * number that fits 64 bits has all its digits. */
+struct quantity format_number(long double number, bool is_float);
 /* 12.3%, or "-" when the whole is 0. */
 struct quantity format_share(uint64_t part, uint64_t whole);
 /* "" or "s". */

@@ -115,3 +115,28 @@ def test_a_function_without_values_is_named_as_such(box):
         assert "no call of cramped has a value for n" in said and "instprof-cc" in said
     said = box.instprof("growth", "--size", "n", "-f", "wide", profile, status=1).stderr
     assert "no call of wide has a value for n" in said and "instprof-cc" not in said
+
+
+@pytest.mark.sanitized
+def test_floating_point_values_are_exact(box):
+    program = box.compile("""
+        void take(double x, float f) {}
+        int main(void) {
+            take(0.3, 0.1f), take(0.1 + 0.2, 1073741824.f), take(1234567890123457, 1e-40f);
+            take(1e300, 3.4e38f), take(1e300, __builtin_inff());
+        }""", "-g", probes="optimized")
+    profile = box.record(program, flags=["--args", "take"])
+    for name, labels in (("x", ["0.3", "0.30000000000000004", "1234567890123457", "1e+300"]),
+                         ("f", ["1e-40", "0.1", "1073741824", "3.4e+38"])):
+        groups = box.report("-f", "take", "--by", f"arg:{name}", profile)["groups"][:4]
+        assert [(g["name"], g["value"], g["low"], g["high"]) for g in groups] == [
+            (label, *[float(label)] * 3) for label in labels]
+        for group in groups:
+            found = box.report("--where", f"{name} == {group['name']}", profile)
+            assert found.calls("take") == group["calls"]
+    assert box.report("--where", "f <= 0.1", profile).calls("take") == 2
+    assert box.report("--where", "f > 1e300", profile).calls("take") == 1
+    box.instprof("export", "-o", "run.sqlite", profile)
+    rows = sqlite3.connect(box.path / "run.sqlite").execute(
+        "SELECT value FROM arguments WHERE name = 'f' LIMIT 2")
+    assert rows.fetchall() == [(13421773 / 2 ** 27,), (2 ** 30,)]
