@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "format/record.h"
+#include "text/units.h"
 #include "util/cleanup.h"
 
 enum {
@@ -15,6 +16,9 @@ enum {
 	 */
 	WIDE_RATIO = 16,
 	EVEN_RANGES = 16,
+	/* The end of a range is shown with this many digits, or as many as give its width three. */
+	END_DIGITS = 6,
+	WIDTH_DIGITS = 3,
 };
 
 static void groups_clear(value_group_list *groups)
@@ -27,12 +31,20 @@ static void groups_clear(value_group_list *groups)
 	free(groups->items);
 }
 
+static void keyed_groups_clear(struct keyed_groups *groups)
+{
+	groups_clear(&groups->list);
+	id_map_clear(&groups->ids);
+	*groups = (struct keyed_groups){0};
+}
+
 void value_grouping_cleanup(struct value_grouping *grouping)
 {
 	groups_clear(&grouping->groups);
-	groups_clear(&grouping->magnitudes);
 	id_map_clear(&grouping->ids);
-	id_map_clear(&grouping->magnitude_ids);
+	keyed_groups_clear(&grouping->numbers);
+	keyed_groups_clear(&grouping->magnitudes);
+	keyed_groups_clear(&grouping->steps);
 	selection_cleanup(&grouping->selection);
 }
 
@@ -55,18 +67,108 @@ static void add_group(struct value_group *sum, const struct value_group *part)
 		sum->counts.of[i].exclusive += part->counts.of[i].exclusive;
 		sum->counts.of[i].inclusive += part->counts.of[i].inclusive;
 	}
-	histogram_merge(&sum->durations, &part->durations);
-}
-
-static void add_call(struct value_group *group, const struct value_group *call)
-{
-	add_group(group, call);
-	histogram_add(&group->durations, call->inclusive_ns);
+	/* A single call comes without a histogram. */
+	if (part->durations.length)
+		histogram_merge(&sum->durations, &part->durations);
+	else
+		histogram_add(&sum->durations, part->inclusive_ns);
 }
 
 static uint64_t magnitude_of(long double number)
 {
 	return number == 0 ? 0 : id_pair(1 + (number < 0), ilogbl(number));
+}
+
+static bool suits_even_ranges(const struct value_grouping *grouping)
+{
+	if (grouping->least == grouping->most)
+		return false;
+	return grouping->least > 0 ? grouping->most < WIDE_RATIO * grouping->least
+	                           : grouping->least > WIDE_RATIO * grouping->most;
+}
+
+static long double least_even_width(const struct value_grouping *grouping)
+{
+	return (grouping->most - grouping->least) / EVEN_RANGES;
+}
+
+/* Which step, `factor` times the usual width, holds the number. */
+static long double step_of(const struct value_grouping *grouping, long double number, int factor)
+{
+	/* A negative power of ten is not exact, and would move round numbers across a border. */
+	long double power = powl(10, abs(grouping->step_exponent));
+	return floorl((grouping->step_exponent < 0 ? number * power : number / power) / factor);
+}
+
+static void add_to_steps(struct value_grouping *grouping, const struct value_group *part,
+                         int factor)
+{
+	struct keyed_groups *steps = &grouping->steps;
+	long double first = steps->list.count ? steps->list.items->low : part->low;
+	int64_t key =
+	        (int64_t)(step_of(grouping, part->low, factor) - step_of(grouping, first, factor));
+	add_group(group_for(&steps->list, &steps->ids, key), part);
+}
+
+/* Each step lies within one of the wider ones, so no single number is needed again. */
+static void widen_steps(struct value_grouping *grouping, int exponent, int factor)
+{
+	CLEANUP(keyed_groups_clear) struct keyed_groups narrow = grouping->steps;
+	grouping->steps = (struct keyed_groups){0};
+	grouping->step_exponent = exponent;
+	for (size_t i = 0; i < narrow.list.count; i++)
+		add_to_steps(grouping, &narrow.list.items[i], factor);
+}
+
+static void add_to_ranges(struct value_grouping *grouping, const struct value_group *part)
+{
+	struct keyed_groups *magnitudes = &grouping->magnitudes;
+	add_group(group_for(&magnitudes->list, &magnitudes->ids, magnitude_of(part->low)), part);
+	if (!suits_even_ranges(grouping))
+		return;
+	/* So there are at most ten steps to an even range. */
+	int exponent = (int)floorl(log10l(least_even_width(grouping)));
+	if (exponent != grouping->step_exponent)
+		widen_steps(grouping, exponent, 1);
+	add_to_steps(grouping, part, 1);
+}
+
+static void add_single(struct value_group *group, const struct value_group *one,
+                       const struct value *value, const struct call_values *values)
+{
+	if (!group->calls) {
+		group->label = value ? value_text(value) : xstrdup("(other values)");
+		group->example = value ? call_values_copy(values) : NULL;
+	}
+	add_group(group, one);
+}
+
+static void add_number(struct value_grouping *grouping, struct value_group *one,
+                       const struct value *value, const struct call_values *values)
+{
+	struct keyed_groups *numbers = &grouping->numbers;
+	one->low = one->high = value_number(value);
+	grouping->least = numbers->list.count ? MIN(grouping->least, one->low) : one->low;
+	grouping->most = numbers->list.count ? MAX(grouping->most, one->low) : one->low;
+	if (numbers->list.count > MAX_NUMBERS) {
+		add_to_ranges(grouping, one);
+		return;
+	}
+	uint64_t key = checksum_of(&value->bits, sizeof(value->bits), value->kind);
+	add_single(group_for(&numbers->list, &numbers->ids, key), one, value, values);
+	for (size_t i = 0; numbers->list.count > MAX_NUMBERS && i < numbers->list.count; i++)
+		add_to_ranges(grouping, &numbers->list.items[i]);
+}
+
+static void add_other(struct value_grouping *grouping, const struct value_group *one,
+                      const struct value *value, const struct call_values *values)
+{
+	CLEANUP(free_cleanup) char *label = value_text(value);
+	uint64_t key = checksum_of(label, strlen(label), 0);
+	bool is_rest =
+	        grouping->groups.count >= MAX_GROUPS && id_map_find(&grouping->ids, key) == ID_NONE;
+	add_single(group_for(&grouping->groups, &grouping->ids, is_rest ? 0 : key), one,
+	           is_rest ? NULL : value, values);
 }
 
 static bool is_quantity(const struct value *value)
@@ -96,26 +198,10 @@ static bool on_leave(void *context, const struct profile *profile, const struct 
 	                call->duration_ns -
 	                (grouping->cpu_time ? MIN(call->off_cpu_ns, call->duration_ns) : 0)};
 	one.exclusive_ns = MIN(call->exclusive_ns, one.inclusive_ns);
-	if (one.is_numeric) {
-		one.low = one.high = value_number(&value);
-		add_call(group_for(&grouping->magnitudes, &grouping->magnitude_ids,
-		                   magnitude_of(one.low)),
-		         &one);
-	}
-	CLEANUP(free_cleanup) char *label = one.is_numeric ? NULL : value_text(&value);
-	uint64_t key = label ? checksum_of(label, strlen(label), 0)
-	                     : checksum_of(&value.bits, sizeof(value.bits), value.kind);
-	bool is_rest =
-	        grouping->groups.count >= MAX_GROUPS && id_map_find(&grouping->ids, key) == ID_NONE;
-	grouping->has_overflowed |= is_rest && one.is_numeric;
-	if (is_rest && one.is_numeric)
-		return true;
-	struct value_group *group = group_for(&grouping->groups, &grouping->ids, is_rest ? 0 : key);
-	if (!group->calls) {
-		group->label = is_rest ? xstrdup("(other values)") : value_text(&value);
-		group->example = is_rest ? NULL : call_values_copy(call->values);
-	}
-	add_call(group, &one);
+	if (one.is_numeric)
+		add_number(grouping, &one, &value, call->values);
+	else
+		add_other(grouping, &one, &value, call->values);
 	return true;
 }
 
@@ -135,56 +221,52 @@ static int compare_groups(const void *left, const void *right)
 	               ?: strcmp(a->label, b->label);
 }
 
-static void sort_groups(value_group_list *groups)
-{
-	if (groups->count)
-		qsort(groups->items, groups->count, sizeof(*groups->items), compare_groups);
-}
-
 /* Of a round width: 1, 2 or 5 times a power of ten. */
-static void make_even_ranges(struct value_grouping *grouping, size_t numbers)
+static value_group_list *even_ranges(struct value_grouping *grouping)
 {
-	const struct value_group *groups = grouping->groups.items;
-	long double least = (groups[numbers - 1].low - groups->low) / EVEN_RANGES;
-	long double width = powl(10, floorl(log10l(least)));
-	width *= least <= width ? 1 : least <= 2 * width ? 2 : least <= 5 * width ? 5 : 10;
-	groups_clear(&grouping->magnitudes);
-	id_map_clear(&grouping->magnitude_ids);
-	grouping->magnitudes = (value_group_list){0};
-	long double first = floorl(groups->low / width);
-	for (size_t i = 0; i < numbers; i++)
-		add_group(group_for(&grouping->magnitudes, &grouping->magnitude_ids,
-		                    (uint64_t)(floorl(groups[i].low / width) - first)),
-		          &groups[i]);
+	long double steps = least_even_width(grouping) / powl(10, grouping->step_exponent);
+	widen_steps(grouping, grouping->step_exponent,
+	            steps <= 1   ? 1
+	            : steps <= 2 ? 2
+	            : steps <= 5 ? 5
+	                         : 10);
+	return &grouping->steps.list;
 }
 
-static void make_ranges(struct value_grouping *grouping)
+/* Rounded only if that is shorter, and never before the point. */
+static struct quantity range_end(const struct value_group *range, long double end)
 {
-	value_group_list *groups = &grouping->groups, *ranges = &grouping->magnitudes;
-	size_t numbers = 0;
-	sort_groups(groups);
-	while (numbers < groups->count && groups->items[numbers].is_numeric)
-		numbers++;
-	if (numbers <= MAX_NUMBERS && !grouping->has_overflowed)
-		return;
-	if (!grouping->has_overflowed && groups->items->low > 0 &&
-	    groups->items[numbers - 1].low < WIDE_RATIO * groups->items->low)
-		make_even_ranges(grouping, numbers);
-	for (struct value_group *range = ranges->items; range < ranges->items + ranges->count;
-	     range++)
-		range->label =
-		        range->low == range->high
-		                ? xasprintf("%.17Lg", range->low)
-		                : xasprintf("%.*Lg to %.*Lg",
-		                            floorl(range->low) == range->low ? 20 : 6, range->low,
-		                            floorl(range->high) == range->high ? 20 : 6,
-		                            range->high);
-	for (; groups->count > numbers; groups->count--)
-		*ARRAY_PUSH(*ranges) = groups->items[groups->count - 1];
-	value_group_list singles = *groups;
-	*groups = *ranges;
-	*ranges = singles;
-	sort_groups(groups);
+	struct quantity exact = format_number(end, range->is_float), rounded;
+	if (floorl(end) == end && !strchr(exact.text, 'e'))
+		return exact;
+	long double unit = (range->high - range->low) / powl(10, WIDTH_DIGITS - 1);
+	if (floorl(end) != end)
+		unit = MIN(unit, 1);
+	int digits = 1 + (int)(floorl(log10l(fabsl(end))) - floorl(log10l(unit)));
+	size_t length =
+	        snprintf(rounded.text, sizeof(rounded.text), "%.*Lg", MAX(digits, END_DIGITS), end);
+	return length < strlen(exact.text) ? rounded : exact;
+}
+
+static char *range_label(const struct value_group *range)
+{
+	if (range->low == range->high)
+		return xstrdup(format_number(range->low, range->is_float).text);
+	return xasprintf("%s to %s", range_end(range, range->low).text,
+	                 range_end(range, range->high).text);
+}
+
+static void gather_numbers(struct value_grouping *grouping)
+{
+	value_group_list *numbers = &grouping->numbers.list;
+	if (numbers->count > MAX_NUMBERS)
+		numbers = suits_even_ranges(grouping) ? even_ranges(grouping)
+		                                      : &grouping->magnitudes.list;
+	while (numbers->count) {
+		struct value_group group = numbers->items[--numbers->count];
+		group.label = group.label ?: range_label(&group);
+		*ARRAY_PUSH(grouping->groups) = group;
+	}
 }
 
 static uint64_t group_measure(const struct value_group *group, enum measure sort)
@@ -206,7 +288,7 @@ static int compare_measures(const void *left, const void *right, void *context)
 void value_grouping_finish(struct value_grouping *grouping, enum measure sort)
 {
 	value_group_list *groups = &grouping->groups;
-	make_ranges(grouping);
+	gather_numbers(grouping);
 	if (groups->count)
 		qsort_r(groups->items, groups->count, sizeof(*groups->items), compare_measures,
 		        &sort);

@@ -19,20 +19,26 @@ struct value_group {
 
 typedef ARRAY(struct value_group) value_group_list;
 
+struct keyed_groups {
+	value_group_list list;
+	struct id_map ids;
+};
+
 /* Start with the first three set. */
 struct value_grouping {
 	const char *name;
 	struct selection selection;
 	bool cpu_time;
 
-	value_group_list groups;
+	value_group_list groups;  /* The numbers join it at the finish. */
 	uint64_t valueless_calls; /* Of functions that have no such value. */
 
 	struct id_map ids;
-	/* Numbers again by their order of magnitude, should there be too many to keep apart. */
-	value_group_list magnitudes;
-	struct id_map magnitude_ids;
-	bool has_overflowed;
+	struct keyed_groups numbers; /* Until there are too many to keep apart. */
+	/* From then on, ranges of two kinds, since only the last number settles which one suits. */
+	struct keyed_groups magnitudes, steps;
+	int step_exponent; /* A step is this power of ten wide. */
+	long double least, most;
 };
 
 struct replay_listener value_grouping_listener(struct value_grouping *grouping);

@@ -140,3 +140,29 @@ def test_floating_point_values_are_exact(box):
     rows = sqlite3.connect(box.path / "run.sqlite").execute(
         "SELECT value FROM arguments WHERE name = 'f' LIMIT 2")
     assert rows.fetchall() == [(13421773 / 2 ** 27,), (2 ** 30,)]
+
+
+@pytest.mark.sanitized
+def test_numbers_that_lie_close_together_get_even_ranges(box):
+    program = box.compile("""
+        void take(long id, long debt, unsigned long hash, double time, float share) {}
+        int main(void) {
+            for (long i = 0; i < 30000; i++) {
+                long mixed = i * 7 % 30000;
+                take(1700000000 + i, -1700000001 - mixed, 18000000000000000000UL + mixed,
+                     1700000000.5 + i / 30, 1 + mixed / 30000.f);
+            }
+        }""", "-g", probes="optimized")
+    profile = box.record(program, flags=["--args", "take"])
+
+    def ranges(name):
+        groups = box.report("-f", "take", "--by", f"arg:{name}", profile)["groups"]
+        return [(group["name"], group["low"], group["high"], group["calls"]) for group in groups]
+
+    for name, first in ("id", 1700000000), ("debt", -1700030000), ("hash", 18 * 10 ** 18):
+        assert ranges(name) == [(f"{low} to {low + 1999}", low, low + 1999, 2000)
+                                for low in range(first, first + 30000, 2000)]
+    assert ranges("time") == [(f"{low}.5 to {low + 99}.5", low + 0.5, low + 99.5, 3000)
+                              for low in range(1700000000, 1700001000, 100)]
+    shares = ranges("share")
+    assert len(shares) == 10 and shares[5][0] == "1.5 to 1.59997"
