@@ -11,6 +11,7 @@ enum {
 	MAX_ELEMENTS = 16,
 	MAX_NESTING = 4,
 	MAX_FIELDS = 1 << 14,
+	MAX_PARTS = 1024, /* Bases and anonymous structures. Ends the walk of a damaged tree. */
 	PAGE_BYTES = 4096,
 };
 
@@ -120,27 +121,107 @@ static enum field_kind add_text(struct recipe_draft *draft, const struct value_t
 static void describe(struct recipe_draft *draft, size_t index, const struct value_type *type,
                      struct spot spot);
 
-static bool has_data(const struct value_type *type)
-{
-	for (size_t i = 0; type->shape == SHAPE_STRUCT && i < type->members.count; i++)
-		if (!type->members.items[i].is_base || has_data(type->members.items[i].type))
-			return true;
-	return type->shape != SHAPE_STRUCT;
-}
-
-static void add_members(struct recipe_draft *draft, const struct value_type *type, struct spot spot)
+static void add_enumerators(struct recipe_draft *draft, const struct value_type *type)
 {
 	for (size_t i = 0; i < type->members.count && draft->fields.count < MAX_FIELDS; i++) {
-		const struct type_member *member = &type->members.items[i];
-		if (member->is_base && !has_data(member->type))
-			continue;
-		CLEANUP(free_cleanup) char *number = xasprintf("%zu", i);
-		size_t index = add_field(draft, member->name ?: number,
-		                         member->type ? member->type->name : "");
-		if (!member->type) {
-			draft->fields.items[index].constant = member->number;
-			continue;
+		size_t index = add_field(draft, type->members.items[i].name, "");
+		draft->fields.items[index].constant = type->members.items[i].number;
+	}
+}
+
+/* A member of a structure, or of one of its bases or anonymous structures. */
+struct flat_member {
+	struct type_member member; /* With its offset in the whole. */
+	const struct value_type *class;
+	size_t first, end; /* The members of that class, with those that it inherits. */
+	char *name;
+};
+
+struct flat_members {
+	ARRAY(struct flat_member) list;
+	unsigned parts;
+};
+
+static void flatten(struct flat_members *all, const struct value_type *type, int64_t offset,
+                    bool is_anonymous)
+{
+	size_t first = all->list.count;
+	for (size_t i = 0; i < type->members.count && all->list.count < MAX_FIELDS; i++) {
+		struct type_member member = type->members.items[i];
+		member.number += offset;
+		if (member.type->shape != SHAPE_STRUCT || (member.name && !member.is_base))
+			*ARRAY_PUSH(all->list) = (struct flat_member){.member = member};
+		else if (all->parts++ < MAX_PARTS)
+			flatten(all, member.type, member.number, !member.is_base);
+	}
+	for (size_t i = first; i < all->list.count && !is_anonymous; i++) {
+		struct flat_member *flat = &all->list.items[i];
+		if (!flat->class)
+			*flat = (struct flat_member){flat->member, type, first, all->list.count,
+			                             NULL};
+	}
+}
+
+/* Without its scope and its template's arguments, which --where could not parse. Free it. */
+static char *bare_name(const struct value_type *class)
+{
+	const char *start = class->name;
+	int depth = 0;
+	for (const char *at = start; *at; at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth && *at == ':')
+			start = at + 1;
+	}
+	return xstrndup(start, strcspn(start, "<"));
+}
+
+/* Whether C++ finds it by its name alone: it hides every other of that name. */
+static bool is_found_by_name(const struct flat_members *all, const struct flat_member *flat)
+{
+	for (size_t i = 0; i < all->list.count; i++)
+		if ((i < flat->first || i >= flat->end) &&
+		    strcmp(all->list.items[i].member.name ?: "", flat->member.name) == 0)
+			return false;
+	return true;
+}
+
+static char *usual_name(const struct flat_members *all, size_t index)
+{
+	const struct flat_member *flat = &all->list.items[index];
+	if (!flat->member.name)
+		return xasprintf("%zu", index);
+	if (flat->member.is_base)
+		return bare_name(flat->member.type);
+	if (is_found_by_name(all, flat))
+		return xstrdup(flat->member.name);
+	CLEANUP(free_cleanup) char *class = bare_name(flat->class);
+	return xasprintf("%s::%s", class, flat->member.name);
+}
+
+/* Bases that come from one template would give the same name twice. Free it. */
+static char *unique_name(const struct flat_members *all, size_t index)
+{
+	CLEANUP(free_cleanup) char *usual = usual_name(all, index);
+	char *name = xstrdup(usual);
+	for (size_t i = 0, number = 1; i < index; i++) {
+		if (strcmp(all->list.items[i].name, name) == 0) {
+			free(name);
+			name = xasprintf("%s#%zu", usual, ++number);
 		}
+	}
+	return name;
+}
+
+static enum field_kind add_members(struct recipe_draft *draft, const struct value_type *type,
+                                   struct spot spot)
+{
+	struct flat_members all = {0};
+	flatten(&all, type, 0, false);
+	for (size_t i = 0; i < all.list.count && draft->fields.count < MAX_FIELDS; i++) {
+		struct flat_member *flat = &all.list.items[i];
+		const struct type_member *member = &flat->member;
+		flat->name = unique_name(&all, i);
+		size_t index = add_field(draft, flat->name, member->type->name);
 		describe(draft, index, member->type,
 		         (struct spot){spot.at + member->number / 8, spot.guard, spot.depth + 1});
 		struct recipe_field *field = &draft->fields.items[index];
@@ -150,6 +231,10 @@ static void add_members(struct recipe_draft *draft, const struct value_type *typ
 			field->size = (field->bit_shift + field->bit_count + 7) / 8;
 		}
 	}
+	for (size_t i = 0; i < all.list.count; i++)
+		free(all.list.items[i].name);
+	free(all.list.items);
+	return FIELD_STRUCT;
 }
 
 static enum field_kind add_elements(struct recipe_draft *draft, const struct value_type *type,
@@ -191,9 +276,9 @@ static void describe(struct recipe_draft *draft, size_t index, const struct valu
 	else if (type->shape == SHAPE_ARRAY && spot.depth < MAX_NESTING)
 		kind = add_elements(draft, type, spot);
 	else if (type->shape == SHAPE_STRUCT && spot.depth < MAX_NESTING)
-		kind = FIELD_STRUCT;
-	if (kind != FIELD_UNKNOWN)
-		add_members(draft, type, spot);
+		kind = add_members(draft, type, spot);
+	else if (kind == FIELD_SIGNED || kind == FIELD_UNSIGNED || kind == FIELD_BOOL)
+		add_enumerators(draft, type);
 	struct recipe_field *field = &draft->fields.items[index];
 	field->kind = kind;
 	field->at = spot.at;

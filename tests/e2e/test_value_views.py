@@ -166,3 +166,27 @@ def test_numbers_that_lie_close_together_get_even_ranges(box):
                               for low in range(1700000000, 1700001000, 100)]
     shares = ranges("share")
     assert len(shares) == 10 and shares[5][0] == "1.5 to 1.59997"
+
+
+@pytest.mark.sanitized
+def test_inherited_and_anonymous_members_have_their_own_names(box, compiler):
+    program = box.compile("""
+        namespace net { template <class T> struct Base { T id; }; }
+        struct Empty {};
+        struct Pad { long pad; };
+        struct Request : Empty, Pad, net::Base<int> { struct { int low : 3, high : 9; }; };
+        struct Middle : net::Base<int> { int id; };
+        struct Hiding : Pad, Middle { struct { int pad; }; };
+        struct Twins : net::Base<int>, net::Base<long> {};
+        void take(Request r, Hiding h, Twins t) {}
+        int main() {
+            take({{}, {1}, {2}, {3, -4}}, {{5}, {{6}, 7}, {8}}, {{9}, {10}});
+            take({}, {}, {});
+        }""", "-g", "-std=c++17", cxx=True, compiler=compiler, probes="optimized")
+    profile = box.record(program, flags=["--args", "take"])
+    where = "r.id == 2 and r.high == -4 and h.id == 7 and h.Base::id == 6 and t.Base::id#2 == 10"
+    call, = box.json("replay", "--where", where, profile)["calls"]
+    assert [argument["value"] for argument in call["arguments"]] == [
+        {"pad": 1, "id": 2, "low": 3, "high": -4},
+        {"Pad::pad": 5, "Base::id": 6, "id": 7, "pad": 8},
+        {"Base::id": 9, "Base::id#2": 10}]
