@@ -274,6 +274,16 @@ void column_text(struct database_table *table, const char *text)
 		column_null(table);
 }
 
+void column_exact_text(struct database_table *table, const char *text)
+{
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	while (*text)
+		utf8_put(out, utf8_next(&text));
+	CLEANUP(free_cleanup) char *valid = text_builder_finish(&builder);
+	BIND(table, text, TAKE(valid), -1, free);
+}
+
 void column_optional(struct database_table *table, bool known, int64_t value)
 {
 	if (known)

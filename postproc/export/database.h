@@ -30,5 +30,7 @@ void column_real(struct database_table *table, double value);
 void column_null(struct database_table *table);
 /* As safe text. NULL is null. */
 void column_text(struct database_table *table, const char *text);
+/* Control characters stay. Only bytes that are no UTF-8 are replaced. */
+void column_exact_text(struct database_table *table, const char *text);
 /* Null unless `known`. */
 void column_optional(struct database_table *table, bool known, int64_t value);

@@ -108,7 +108,7 @@ static void column_value(struct database_table *table, const struct value *value
 	bool is_integer = value->kind == VALUE_SIGNED || value->kind == VALUE_BOOL ||
 	                  (value->kind == VALUE_UNSIGNED && value->bits <= INT64_MAX);
 	if (value->enumerator || value->kind == VALUE_TEXT) {
-		column_text(table, value->enumerator ?: value->text);
+		column_exact_text(table, value->enumerator ?: value->text);
 	} else if (is_integer) {
 		column_int(table, (int64_t)value->bits);
 	} else if (value->kind == VALUE_FLOAT) {

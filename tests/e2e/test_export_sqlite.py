@@ -1,5 +1,6 @@
 """The SQLite export, read by SQLite, must agree with `report` and `replay`."""
 
+import platform
 import re
 import resource
 import signal
@@ -45,6 +46,7 @@ int main(void)
 }
 """
 NAMED_CALLS = "calls JOIN (SELECT id AS function, name FROM functions) USING (function)"
+DOCUMENTED = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/exports.md").read_text(), re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -118,8 +120,7 @@ def test_calls_add_up_and_nest(box, profile):
 
 def test_the_documented_queries(box, profile):
     database = export(box, profile)
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/exports.md").read_text(), re.DOTALL)
-    slowest, inside, seconds, loops, paths = (rows(database, query) for query in queries)
+    slowest, inside, seconds, loops, paths, _ = (rows(database, query) for query in DOCUMENTED)
     assert len(slowest) == 5 and slowest[0][0] == "/item/7"
     assert inside[0][0] == "flush"
     assert {name: calls for name, calls, _ in inside} == {
@@ -127,6 +128,14 @@ def test_the_documented_queries(box, profile):
     assert sum(calls for _, calls, _ in seconds) == 20
     assert loops[0] == ("parse", "step", 50)
     assert "main > handle_request > flush" in dict(paths)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_the_documented_query_of_arguments(box):
+    program = box.compile(SERVER, "-g", "-pthread", probes="optimized")
+    database = export(box, box.record(program, flags=["--args", "handle_request"]))
+    found = rows(database, DOCUMENTED[-1])
+    assert len(found) == 10 and found[0][:2] == (7, 1)
 
 
 def test_text_stays_text(box, profile):

@@ -51,7 +51,7 @@ def test_the_database_has_a_row_for_each_value(box, queries):
     assert "secrets" in box.instprof("export", "-o", "run.sqlite", queries).stderr
     rows = sqlite3.connect(box.path / "run.sqlite").execute(
         "SELECT name, value FROM arguments WHERE call = (SELECT max(call) FROM arguments)")
-    assert rows.fetchall() == [("sql", r"select * </script>\x1b[2J"), ("rows.first", 0),
+    assert rows.fetchall() == [("sql", "select * </script>\x1b[2J"), ("rows.first", 0),
                                ("rows.share", 1.5), ("state", "0x2"), ("result", str(2 ** 64 - 1))]
 
 
@@ -190,3 +190,19 @@ def test_inherited_and_anonymous_members_have_their_own_names(box, compiler):
         {"pad": 1, "id": 2, "low": 3, "high": -4},
         {"Pad::pad": 5, "Base::id": 6, "id": 7, "pad": 8},
         {"Base::id": 9, "Base::id#2": 10}]
+
+
+@pytest.fixture(scope="module")
+def texts(module_box):
+    program = module_box.compile(r"""
+        void take(const char *s) {}
+        int main(void) { take("a\nb"), take("a\\nb"), take("\377é"), take("NULL"), take(0); }""",
+                                 "-g", probes="optimized")
+    return module_box.record(program, flags=["--args", "take"])
+
+
+@pytest.mark.sanitized
+def test_the_database_has_the_text_that_was_passed(box, texts):
+    box.instprof("export", "-o", "run.sqlite", texts)
+    rows = sqlite3.connect(box.path / "run.sqlite").execute("SELECT value FROM arguments")
+    assert [value for value, in rows] == ["a\nb", "a\\nb", "\ufffdé", "NULL", None]
