@@ -173,13 +173,16 @@ static enum order compare(const struct condition *condition, const struct value 
 		       : number == other ? IS_EQUAL
 		                         : IS_OTHER;
 	}
+	/* Without quotes, NULL is the pointer and no text. */
+	bool wants_null = !condition->is_quoted && !is_pattern(condition) &&
+	                  strcmp(condition->literal, "NULL") == 0;
+	if (value->kind == VALUE_NULL_TEXT || (value->kind == VALUE_TEXT && wants_null))
+		return value->kind == VALUE_NULL_TEXT && wants_null ? IS_EQUAL : IS_OTHER;
 	CLEANUP(free_cleanup)
 	char *text = value->kind == VALUE_TEXT ? xstrdup(value->text) : value_text(value);
 	if (is_pattern(condition))
-		return value->kind != VALUE_NULL_TEXT &&
-		                       glob_matches((struct glob){condition->literal,
-		                                                  strlen(condition->literal)},
-		                                    text)
+		return glob_matches((struct glob){condition->literal, strlen(condition->literal)},
+		                    text)
 		               ? IS_EQUAL
 		               : IS_OTHER;
 	int order =
@@ -189,7 +192,7 @@ static enum order compare(const struct condition *condition, const struct value 
 	return order < 0 ? IS_LESS : order || value->is_cut ? IS_GREATER : IS_EQUAL;
 }
 
-/* A value that is unknown meets no condition. */
+/* A value that is unknown meets no condition, and nor does a structure. */
 static enum call_choice choose(const struct where *where, const struct call_values *values)
 {
 	bool meets_all = true;
@@ -199,6 +202,7 @@ static enum call_choice choose(const struct where *where, const struct call_valu
 		if (!values_find(values, condition->name, &value))
 			return CALL_NOT_ASKED;
 		meets_all = meets_all && value.kind != VALUE_UNKNOWN &&
+		            value.kind != VALUE_STRUCT &&
 		            compare(condition, &value) & condition->comparison->accepted;
 	}
 	return meets_all ? CALL_CHOSEN : CALL_REJECTED;
@@ -231,6 +235,65 @@ static bool may_hold_counted(const struct profile *profile)
 	return false;
 }
 
+typedef ARRAY(char *) name_list;
+
+static void list_name(name_list *names, const char *prefix, const struct value *value)
+{
+	char *name = xasprintf("%s%s", prefix, value->name);
+	CLEANUP(free_cleanup) char *inner = xasprintf("%s.", name);
+	size_t at = 0;
+	while (at < names->count && strcmp(names->items[at], name) != 0)
+		at++;
+	if (at < names->count || names->count > MAX_NAMES_LISTED)
+		free(name);
+	else
+		*ARRAY_PUSH(*names) = name;
+	struct value_cursor members = value->members;
+	for (struct value member; !*prefix && value_next(&members, &member);)
+		list_name(names, inner, &member);
+}
+
+/* Frees the names. */
+static char *join_names(name_list *names)
+{
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	for (size_t i = 0; i < names->count; i++) {
+		fprintf(out, "%s%s", i ? ", " : "", i < MAX_NAMES_LISTED ? names->items[i] : "...");
+		free(names->items[i]);
+	}
+	free(names->items);
+	return text_builder_finish(&builder);
+}
+
+/* The function's value of that name, of which only the type is known. */
+static bool find_declared(const struct profile_function *function, const char *name,
+                          struct value *value)
+{
+	return function->recipe &&
+	       values_find(&(struct call_values){.recipe = function->recipe}, name, value);
+}
+
+static bool require_scalar(const struct profile *profile, const char *name, struct error *err)
+{
+	struct value value;
+	struct value_cursor members = {0};
+	for (size_t i = 0; i < profile->function_count; i++) {
+		if (!find_declared(&profile->functions[i], name, &value))
+			continue;
+		if (value.field->kind != FIELD_STRUCT)
+			return true;
+		members = value.members;
+	}
+	name_list names = {0};
+	CLEANUP(free_cleanup) char *prefix = xasprintf("%s.", name);
+	while (value_next(&members, &value))
+		list_name(&names, prefix, &value);
+	CLEANUP(free_cleanup) char *list = join_names(&names);
+	fail(err, "%s is a structure or an array, and cannot be compared", name);
+	return *list && fail_hint(err, "name a member: %s", list);
+}
+
 static bool can_equal(const struct value *value, const char *word)
 {
 	const char *known;
@@ -249,8 +312,7 @@ static bool require_word(const struct profile *profile, const struct condition *
 		return true;
 	struct value value, example = {0};
 	for (size_t i = 0; i < profile->function_count; i++) {
-		struct call_values values = {.recipe = profile->functions[i].recipe};
-		if (!values.recipe || !values_find(&values, condition->name, &value))
+		if (!find_declared(&profile->functions[i], condition->name, &value))
 			continue;
 		if (can_equal(&value, condition->literal))
 			return true;
@@ -274,9 +336,8 @@ static bool require_order(const struct profile *profile, const struct condition 
 	    !strpbrk(condition->comparison->text, "<>"))
 		return true;
 	for (size_t i = 0; i < profile->function_count; i++) {
-		struct call_values values = {.recipe = profile->functions[i].recipe};
 		struct value value;
-		if (values.recipe && values_find(&values, condition->name, &value) &&
+		if (find_declared(&profile->functions[i], condition->name, &value) &&
 		    !value_type_is_text(&value))
 			return true;
 	}
@@ -289,6 +350,7 @@ bool where_finish(struct where *where, const struct profile *profile, struct err
 	where->choices.may_hold_counted = may_hold_counted(profile);
 	for (size_t i = 0; i < where->conditions.count; i++)
 		if (!require_value(profile, NULL, 0, where->conditions.items[i].name, err) ||
+		    !require_scalar(profile, where->conditions.items[i].name, err) ||
 		    !require_word(profile, &where->conditions.items[i], err) ||
 		    !require_order(profile, &where->conditions.items[i], err))
 			return false;
@@ -298,24 +360,6 @@ bool where_finish(struct where *where, const struct profile *profile, struct err
 const struct call_choices *where_choices(const struct where *where)
 {
 	return &where->choices;
-}
-
-typedef ARRAY(char *) name_list;
-
-static void list_name(name_list *names, const char *prefix, const struct value *value)
-{
-	char *name = xasprintf("%s%s", prefix, value->name);
-	CLEANUP(free_cleanup) char *inner = xasprintf("%s.", name);
-	size_t at = 0;
-	while (at < names->count && strcmp(names->items[at], name) != 0)
-		at++;
-	if (at < names->count || names->count > MAX_NAMES_LISTED)
-		free(name);
-	else
-		*ARRAY_PUSH(*names) = name;
-	struct value_cursor members = value->members;
-	for (struct value member; !*prefix && value_next(&members, &member);)
-		list_name(names, inner, &member);
 }
 
 bool require_value(const struct profile *profile, const char *const *patterns, size_t pattern_count,
@@ -339,14 +383,7 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
 		if (values_result(&values, &value))
 			list_name(&names, "", &value);
 	}
-	struct text_builder builder;
-	FILE *out = text_builder_open(&builder);
-	for (size_t i = 0; i < names.count; i++) {
-		fprintf(out, "%s%s", i ? ", " : "", i < MAX_NAMES_LISTED ? names.items[i] : "...");
-		free(names.items[i]);
-	}
-	free(names.items);
-	CLEANUP(free_cleanup) char *list = text_builder_finish(&builder);
+	CLEANUP(free_cleanup) char *list = join_names(&names);
 	if (is_found)
 		return true;
 	if (*list) {

@@ -206,3 +206,20 @@ def test_the_database_has_the_text_that_was_passed(box, texts):
     box.instprof("export", "-o", "run.sqlite", texts)
     rows = sqlite3.connect(box.path / "run.sqlite").execute("SELECT value FROM arguments")
     assert [value for value, in rows] == ["a\nb", "a\\nb", "\ufffdé", "NULL", None]
+
+
+@pytest.mark.sanitized
+def test_where_tells_the_null_pointer_from_its_name(box, texts):
+    def matching(expression):
+        calls = box.json("replay", "--where", expression, texts)["calls"]
+        return [call["arguments"][0]["value"] for call in calls]
+
+    assert matching("s == NULL") == [None]
+    assert matching('s == "NULL"') == matching("s ~ NULL") == ["NULL"]
+    assert matching("s != NULL")[3:] == ["NULL"] and matching('s != "NULL"')[3:] == [None]
+
+
+@pytest.mark.sanitized
+def test_where_refuses_a_structure(box, queries):
+    said = box.instprof("replay", "--where", "rows != 1", queries, status=1).stderr
+    assert "rows is a structure" in said and "rows.first, rows.share" in said
