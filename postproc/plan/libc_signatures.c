@@ -15,7 +15,8 @@ static const struct {
         {'f', SHAPE_POINTER, 8, "FILE *"}, {'s', SHAPE_C_STRING, 8, "const char *"},
 };
 
-/* A letter for the result, or v, and one for each parameter. */
+/* A letter for the result, or v, and one for each parameter. A string with a bound is a pointer:
+ * a probe stops at a null byte or at a length, and either alone could keep a neighbour's secret. */
 static const struct libc_function {
 	const char *names, *types, *parameters[6];
 } functions[] = {
@@ -36,9 +37,9 @@ static const struct libc_function {
         {"strlen", "ns", {"s"}},
         {"strnlen", "npn", {"s", "maxlen"}},
         {"strcmp strcasecmp strcoll", "iss", {"s1", "s2"}},
-        {"strncmp strncasecmp", "issn", {"s1", "s2", "n"}},
+        {"strncmp strncasecmp", "ippn", {"s1", "s2", "n"}},
         {"strcpy stpcpy strcat __strcpy_chk __stpcpy_chk __strcat_chk", "pps", {"dest", "src"}},
-        {"strncpy strncat __strncpy_chk __strncat_chk", "ppsn", {"dest", "src", "n"}},
+        {"strncpy strncat __strncpy_chk __strncat_chk", "pppn", {"dest", "src", "n"}},
         {"strchr strrchr", "ssi", {"s", "c"}},
         {"strstr", "sss", {"haystack", "needle"}},
         {"strdup", "ss", {"s"}},

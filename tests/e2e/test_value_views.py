@@ -223,3 +223,18 @@ def test_where_tells_the_null_pointer_from_its_name(box, texts):
 def test_where_refuses_a_structure(box, queries):
     said = box.instprof("replay", "--where", "rows != 1", queries, status=1).stderr
     assert "rows is a structure" in said and "rows.first, rows.share" in said
+
+
+def test_bounded_string_functions_keep_no_text(box):
+    box.run("gcc", "-fno-builtin", "-o", "native", box.write("native.c", """
+        #include <string.h>
+        #include <strings.h>
+        struct { char tag[4], password[16]; } record = {{'G', 'E', 'T', ' '}, "hunter2"};
+        char copy[16];
+        int main(void) {
+            strncpy(copy, record.tag, 4), strncat(copy, record.tag, 4);
+            return strncmp(record.tag, copy, 4) + strncasecmp(copy, record.tag, 4) != 0;
+        }"""))
+    profile = box.record(box.path / "native", flags=["--patch", "--library-calls", "--args=strn*"])
+    shown = box.instprof("replay", profile).stdout
+    assert shown.count("n=4)") == 4 and "hunter2" not in shown
