@@ -410,8 +410,7 @@ bool fail_without_values(const struct profile *profile, const char *const *patte
 		if (function->recipe && !function->timed &&
 		    (!pattern_count || function_matches(function, patterns, pattern_count)))
 			return fail_hint(
-			        err,
-			        "only timed calls have values; build with instprof-cc to time %s",
+			        err, "only timed calls have values, and those of %s were counted",
 			        function->name);
 	}
 	return fail_hint(err, "`instprof replay` shows what was kept; an optimizer may remove a "

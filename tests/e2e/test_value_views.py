@@ -112,9 +112,9 @@ def test_a_function_without_values_is_named_as_such(box):
     profile = box.record(box.path / "native", flags=["--patch", "--args=cramped", "--args=wide"])
     for command in ["growth", "--size", "n"], ["report", "--by", "arg:n"]:
         said = box.instprof(*command, "-f", "cramped", profile, status=1).stderr
-        assert "no call of cramped has a value for n" in said and "instprof-cc" in said
+        assert "no call of cramped has a value for n" in said and "were counted" in said
     said = box.instprof("growth", "--size", "n", "-f", "wide", profile, status=1).stderr
-    assert "no call of wide has a value for n" in said and "instprof-cc" not in said
+    assert "no call of wide has a value for n" in said and "were counted" not in said
 
 
 @pytest.mark.sanitized
