@@ -178,7 +178,7 @@ def test_inherited_and_anonymous_members_have_their_own_names(box, compiler):
         struct Middle : net::Base<int> { int id; };
         struct Hiding : Pad, Middle { struct { int pad; }; };
         struct Twins : net::Base<int>, net::Base<long> {};
-        void take(Request r, Hiding h, Twins t) {}
+        void take(const Request &r, Hiding h, Twins t) {}
         int main() {
             take({{}, {1}, {2}, {3, -4}}, {{5}, {{6}, 7}, {8}}, {{9}, {10}});
             take({}, {}, {});
