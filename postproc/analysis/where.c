@@ -1,6 +1,7 @@
 #include "analysis/where.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "analysis/query.h"
@@ -153,25 +154,35 @@ static const char *unscoped(const char *word)
 	return colon ? colon + 1 : word;
 }
 
+/* A literal such as 0.1 is meant as the value's type would hold it, if it can. */
+static long double number_for(const struct condition *condition, const struct value *value)
+{
+	if (value->kind != VALUE_FLOAT)
+		return condition->number;
+	double rounded =
+	        value_is_float(value) ? (float)condition->number : (double)condition->number;
+	return isinf(rounded) ? condition->number : rounded;
+}
+
 static enum order compare(const struct condition *condition, const struct value *value)
 {
 	if (condition->is_number && value_is_number(value) && !is_pattern(condition)) {
-		/* A literal such as 0.1 is meant as the program would read it. */
-		long double number = value_number(value);
-		long double other =
-		        value->kind == VALUE_FLOAT ? (double)condition->number : condition->number;
+		long double number = value_number(value), other = number_for(condition, value);
 		return number < other    ? IS_LESS
 		       : number > other  ? IS_GREATER
 		       : number == other ? IS_EQUAL
 		                         : IS_OTHER;
 	}
+	/* Without quotes, NULL is the pointer and no text. */
+	bool wants_null = !condition->is_quoted && !is_pattern(condition) &&
+	                  strcmp(condition->literal, "NULL") == 0;
+	if (value->kind == VALUE_NULL_TEXT || (value->kind == VALUE_TEXT && wants_null))
+		return value->kind == VALUE_NULL_TEXT && wants_null ? IS_EQUAL : IS_OTHER;
 	CLEANUP(free_cleanup)
 	char *text = value->kind == VALUE_TEXT ? xstrdup(value->text) : value_text(value);
 	if (is_pattern(condition))
-		return value->kind != VALUE_NULL_TEXT &&
-		                       glob_matches((struct glob){condition->literal,
-		                                                  strlen(condition->literal)},
-		                                    text)
+		return glob_matches((struct glob){condition->literal, strlen(condition->literal)},
+		                    text)
 		               ? IS_EQUAL
 		               : IS_OTHER;
 	int order =
@@ -181,7 +192,7 @@ static enum order compare(const struct condition *condition, const struct value 
 	return order < 0 ? IS_LESS : order || value->is_cut ? IS_GREATER : IS_EQUAL;
 }
 
-/* A value that is unknown meets no condition. */
+/* A value that is unknown meets no condition, and nor does a structure. */
 static enum call_choice choose(const struct where *where, const struct call_values *values)
 {
 	bool meets_all = true;
@@ -191,6 +202,7 @@ static enum call_choice choose(const struct where *where, const struct call_valu
 		if (!values_find(values, condition->name, &value))
 			return CALL_NOT_ASKED;
 		meets_all = meets_all && value.kind != VALUE_UNKNOWN &&
+		            value.kind != VALUE_STRUCT &&
 		            compare(condition, &value) & condition->comparison->accepted;
 	}
 	return meets_all ? CALL_CHOSEN : CALL_REJECTED;
@@ -212,32 +224,74 @@ struct replay_listener where_listener(struct where *where)
 	return (struct replay_listener){.context = where, .leave = on_leave};
 }
 
-/* Whether a function with values leads to one that was only counted, or may do so. */
-static bool may_reach_counted(const struct profile *profile)
+static bool may_hold_counted(const struct profile *profile)
 {
-	for (size_t i = 0; i < profile->edge_count; i++)
-		if (!profile->edges[i].exact)
+	CLEANUP(free_cleanup) bool *above_counted = functions_above_counted(profile);
+	for (size_t id = 0; id < profile->function_count; id++) {
+		const struct profile_function *function = &profile->functions[id];
+		if (function->recipe && (above_counted[id] || function_is_ever_counted(function)))
 			return true;
-	CLEANUP(free_cleanup) bool *reached = xcalloc(profile->function_count, sizeof(*reached));
-	CLEANUP(free_cleanup) uint32_t *queue = xcalloc(profile->function_count, sizeof(*queue));
-	size_t count = 0;
-	for (uint32_t id = 0; id < profile->function_count; id++) {
-		reached[id] = profile->functions[id].recipe;
-		if (reached[id])
-			queue[count++] = id;
-	}
-	for (size_t at = 0; at < count; at++) {
-		const struct profile_function *function = &profile->functions[queue[at]];
-		if (function->untimed_calls || !function->timed)
-			return true;
-		for (uint32_t i = 0; i < function->callee_count; i++) {
-			uint32_t callee = profile->edges[function->first_callee + i].callee;
-			if (!reached[callee])
-				queue[count++] = callee;
-			reached[callee] = true;
-		}
 	}
 	return false;
+}
+
+typedef ARRAY(char *) name_list;
+
+static void list_name(name_list *names, const char *prefix, const struct value *value)
+{
+	char *name = xasprintf("%s%s", prefix, value->name);
+	CLEANUP(free_cleanup) char *inner = xasprintf("%s.", name);
+	size_t at = 0;
+	while (at < names->count && strcmp(names->items[at], name) != 0)
+		at++;
+	if (at < names->count || names->count > MAX_NAMES_LISTED)
+		free(name);
+	else
+		*ARRAY_PUSH(*names) = name;
+	struct value_cursor members = value->members;
+	for (struct value member; !*prefix && value_next(&members, &member);)
+		list_name(names, inner, &member);
+}
+
+/* Frees the names. */
+static char *join_names(name_list *names)
+{
+	struct text_builder builder;
+	FILE *out = text_builder_open(&builder);
+	for (size_t i = 0; i < names->count; i++) {
+		fprintf(out, "%s%s", i ? ", " : "", i < MAX_NAMES_LISTED ? names->items[i] : "...");
+		free(names->items[i]);
+	}
+	free(names->items);
+	return text_builder_finish(&builder);
+}
+
+/* The function's value of that name, of which only the type is known. */
+static bool find_declared(const struct profile_function *function, const char *name,
+                          struct value *value)
+{
+	return function->recipe &&
+	       values_find(&(struct call_values){.recipe = function->recipe}, name, value);
+}
+
+static bool require_scalar(const struct profile *profile, const char *name, struct error *err)
+{
+	struct value value;
+	struct value_cursor members = {0};
+	for (size_t i = 0; i < profile->function_count; i++) {
+		if (!find_declared(&profile->functions[i], name, &value))
+			continue;
+		if (value.field->kind != FIELD_STRUCT)
+			return true;
+		members = value.members;
+	}
+	name_list names = {0};
+	CLEANUP(free_cleanup) char *prefix = xasprintf("%s.", name);
+	while (value_next(&members, &value))
+		list_name(&names, prefix, &value);
+	CLEANUP(free_cleanup) char *list = join_names(&names);
+	fail(err, "%s is a structure or an array, and cannot be compared", name);
+	return *list && fail_hint(err, "name a member: %s", list);
 }
 
 static bool can_equal(const struct value *value, const char *word)
@@ -258,8 +312,7 @@ static bool require_word(const struct profile *profile, const struct condition *
 		return true;
 	struct value value, example = {0};
 	for (size_t i = 0; i < profile->function_count; i++) {
-		struct call_values values = {.recipe = profile->functions[i].recipe};
-		if (!values.recipe || !values_find(&values, condition->name, &value))
+		if (!find_declared(&profile->functions[i], condition->name, &value))
 			continue;
 		if (can_equal(&value, condition->literal))
 			return true;
@@ -283,9 +336,8 @@ static bool require_order(const struct profile *profile, const struct condition 
 	    !strpbrk(condition->comparison->text, "<>"))
 		return true;
 	for (size_t i = 0; i < profile->function_count; i++) {
-		struct call_values values = {.recipe = profile->functions[i].recipe};
 		struct value value;
-		if (values.recipe && values_find(&values, condition->name, &value) &&
+		if (find_declared(&profile->functions[i], condition->name, &value) &&
 		    !value_type_is_text(&value))
 			return true;
 	}
@@ -293,14 +345,12 @@ static bool require_order(const struct profile *profile, const struct condition 
 	return fail_hint(err, "to compare by the alphabet, put %s in quotes", condition->literal);
 }
 
-bool where_finish(struct where *where, const struct profile *profile,
-                  const struct profile_options *options, struct error *err)
+bool where_finish(struct where *where, const struct profile *profile, struct error *err)
 {
-	/* A window has no counts to go by. */
-	where->choices.may_hold_counted =
-	        options->from_ns || options->to_ns || may_reach_counted(profile);
+	where->choices.may_hold_counted = may_hold_counted(profile);
 	for (size_t i = 0; i < where->conditions.count; i++)
 		if (!require_value(profile, NULL, 0, where->conditions.items[i].name, err) ||
+		    !require_scalar(profile, where->conditions.items[i].name, err) ||
 		    !require_word(profile, &where->conditions.items[i], err) ||
 		    !require_order(profile, &where->conditions.items[i], err))
 			return false;
@@ -310,24 +360,6 @@ bool where_finish(struct where *where, const struct profile *profile,
 const struct call_choices *where_choices(const struct where *where)
 {
 	return &where->choices;
-}
-
-typedef ARRAY(char *) name_list;
-
-static void list_name(name_list *names, const char *prefix, const struct value *value)
-{
-	char *name = xasprintf("%s%s", prefix, value->name);
-	CLEANUP(free_cleanup) char *inner = xasprintf("%s.", name);
-	size_t at = 0;
-	while (at < names->count && strcmp(names->items[at], name) != 0)
-		at++;
-	if (at < names->count || names->count > MAX_NAMES_LISTED)
-		free(name);
-	else
-		*ARRAY_PUSH(*names) = name;
-	struct value_cursor members = value->members;
-	for (struct value member; !*prefix && value_next(&members, &member);)
-		list_name(names, inner, &member);
 }
 
 bool require_value(const struct profile *profile, const char *const *patterns, size_t pattern_count,
@@ -351,14 +383,7 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
 		if (values_result(&values, &value))
 			list_name(&names, "", &value);
 	}
-	struct text_builder builder;
-	FILE *out = text_builder_open(&builder);
-	for (size_t i = 0; i < names.count; i++) {
-		fprintf(out, "%s%s", i ? ", " : "", i < MAX_NAMES_LISTED ? names.items[i] : "...");
-		free(names.items[i]);
-	}
-	free(names.items);
-	CLEANUP(free_cleanup) char *list = text_builder_finish(&builder);
+	CLEANUP(free_cleanup) char *list = join_names(&names);
 	if (is_found)
 		return true;
 	if (*list) {
@@ -373,4 +398,21 @@ bool require_value(const struct profile *profile, const char *const *patterns, s
 	if (flags & RECIPE_IS_UNDESCRIBED)
 		return fail_hint(err, "build with -g, and record again");
 	return fail_hint(err, "record with --args %s", pattern_count ? patterns[0] : "PATTERN");
+}
+
+bool fail_without_values(const struct profile *profile, const char *const *patterns,
+                         size_t pattern_count, const char *name, struct error *err)
+{
+	fail(err, "no call%s%s has a value for %s", pattern_count ? " of " : "",
+	     pattern_count ? patterns[0] : "", name);
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		if (function->recipe && !function->timed &&
+		    (!pattern_count || function_matches(function, patterns, pattern_count)))
+			return fail_hint(
+			        err, "only timed calls have values, and those of %s were counted",
+			        function->name);
+	}
+	return fail_hint(err, "`instprof replay` shows what was kept; an optimizer may remove a "
+	                      "value or inline a call, which -O0 avoids");
 }
