@@ -245,8 +245,9 @@ static void check_options(const struct session *session, struct profile *profile
 			continue;
 		profile_warn(profile, "values-unknown", "%s has no values, since %s",
 		             function->name,
-		             function->timed
-		                     ? "it has no debug information; build it with -g"
+		             function->timed ? "it has no debug information; build it with -g"
+		             : function->kind == FUNCTION_LIBRARY
+		                     ? "its calls have no room for a probe at their return"
 		                     : "it has no room for the probes that time it; build it with "
 		                       "instprof-cc --instprof-probes=optimized");
 		listed++;

@@ -44,8 +44,8 @@ static void classify_members(const struct value_type *type, uint64_t offset,
 {
 	/* An empty class has a byte. */
 	uint64_t end = !type->members.count;
-	for (const struct type_member *each = type->members.items;
-	     each < type->members.items + type->members.count; each++) {
+	for (size_t i = 0; i < type->members.count; i++) {
+		const struct type_member *each = &type->members.items[i];
 		uint64_t at = each->number / 8;
 		merge_hole(classes, offset, roundup(end, each->alignment), at);
 		if (each->bit_count)

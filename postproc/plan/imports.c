@@ -22,6 +22,7 @@ static void add_relocations(struct module_code *code, const struct elf_symbols *
 		if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
 			continue;
 		struct elf_symbol symbol = elf_symbol_at(symbols, index);
+		code->calls_mprotect |= fnmatch("*mprotect", symbol.name, 0) == 0;
 		if (symbol.section == SHN_UNDEF && *symbol.name && symbol.type != STT_OBJECT &&
 		    entry.r_offset - code->base < code->size && !is_probe_symbol(symbol.name) &&
 		    fnmatch(NO_CALLS_OF_THE_PROGRAM, symbol.name, FNM_EXTMATCH) != 0)

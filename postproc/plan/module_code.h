@@ -72,6 +72,7 @@ struct module_code {
 	uint64_t base;
 	uint32_t size;
 	bool allows_clearings;      /* See format/plan.h. */
+	bool calls_mprotect;        /* So its constants may not stay readable. */
 	bool is_fixed;              /* It is linked for one address. */
 	ARRAY(Elf64_Shdr) sections; /* Those that are loaded from the file. */
 	uint8_t *flags;             /* By address. */

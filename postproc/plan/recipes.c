@@ -365,7 +365,8 @@ static void write_recipe(struct plan_draft *plan, const struct module_code *code
                          const struct signature *signature, uint32_t flags)
 {
 	struct recipe_draft draft = {.header.flags = flags, .part = &draft.header.arguments};
-	find_constants(&code->binary->file, code->base + function, &draft.header);
+	if (!code->calls_mprotect)
+		find_constants(&code->binary->file, code->base + function, &draft.header);
 	for (size_t i = 0; i < signature->parameters.count; i++) {
 		CLEANUP(free_cleanup) char *name = parameter_name(signature, i);
 		add_value(&draft, name, &signature->parameters.items[i]);

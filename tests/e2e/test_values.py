@@ -315,6 +315,7 @@ def test_texts_at_the_edge_of_readable_memory(box, threaded):
         #include <string.h>
         #include <sys/mman.h>
         static char lasting[4096] __attribute__((aligned(4096))) = "lasting";
+        static const char constant[4096] __attribute__((aligned(4096))) = "constant";
         void f(const char *text) {}
         void *idle(void *unused) { return unused; }
         int main(void) {
@@ -328,10 +329,11 @@ def test_texts_at_the_edge_of_readable_memory(box, threaded):
             end[3] = '!';
             f(end), f(lasting);
             mprotect(lasting, 4096, PROT_NONE);
-            f(lasting), f((char *)-1);
+            mprotect((void *)constant, 4096, PROT_NONE);
+            f(lasting), f(constant), f((char *)-1);
             return errno != EDOM;
         }""", "-g", "-pthread", f"-DTHREADED={threaded}", patterns=["f"])
-    assert kept(box, profile) == [["literal"], ["end"], [None], ["lasting"], [None], [None]]
+    assert kept(box, profile) == [["literal"], ["end"], [None], ["lasting"]] + [[None]] * 3
 
 
 @pytest.mark.parametrize("threaded", [0, 1])
