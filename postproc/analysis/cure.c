@@ -72,6 +72,14 @@ static bool has_source_probes(const char *path)
 	return has_better && (probing == PROBING_SOURCE || probing == PROBING_MIXED);
 }
 
+/* `run` deletes its program, so only the profile's copy tells which probes the compiler chose. */
+static bool copy_has_source_probes(const struct profile *profile,
+                                   const struct profile_module *module)
+{
+	CLEANUP(free_cleanup) char *copy = xasprintf("%s/symbols/%s", profile->path, module->key);
+	return strchr(module->key, '/') || access(copy, R_OK) != 0 || has_source_probes(copy);
+}
+
 static bool is_name_character(char c)
 {
 	return isalnum((unsigned char)c) || (c && strchr("_-.", c));
@@ -314,9 +322,10 @@ struct cure cure_find(const struct profile *profile)
 	                      .sources = run_words_load(profile->path, SOURCES_FILE)};
 	rerun.flags = cure_flags_chosen(profile, &rerun.request);
 	const struct profile_module *module = distorted_module(profile);
-	rerun.with_optimized_probes = rerun.sources.count
-	                                      ? !asks_for_optimized_probes(&rerun.sources)
-	                                      : module && has_source_probes(module->path);
+	rerun.with_optimized_probes =
+	        module && (rerun.sources.count ? !asks_for_optimized_probes(&rerun.sources) &&
+	                                                 copy_has_source_probes(profile, module)
+	                                       : has_source_probes(module->path));
 	if (cure_flags_drop_distorting(&rerun.flags, profile, "--timed"))
 		return cure_by(&rerun, "with --lean, and without --timed");
 	if (!profile->lean || rerun.with_optimized_probes)

@@ -1,6 +1,7 @@
 #include "analysis/cure_flags.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/matching.h"
 #include "filter/rules.h"
@@ -66,8 +67,12 @@ static bool distorts(const struct profile *profile, const struct profile_functio
 		const struct profile_edge *edge =
 		        &profile->edges[profile->caller_edges[function->first_caller + i]];
 		const struct profile_function *caller = &profile->functions[edge->caller];
-		if (caller->distorted && (double)edge->totals.calls * profile->call_cost_ns >
-		                                 (double)caller->probe_ns / 2)
+		/* A caller may owe its mark to counting, of which little is taken out. */
+		const uint64_t *own = caller->totals.exclusive;
+		uint64_t cost_ns = MAX(caller->probe_ns,
+		                       profile->raw ? 0 : own[METRIC_TIME] - own[METRIC_OFF_CPU]);
+		if (caller->distorted &&
+		    (double)edge->totals.calls * profile->call_cost_ns > (double)cost_ns / 2)
 			return true;
 	}
 	return function->distorted;

@@ -1,6 +1,7 @@
 #include "model/snapshot.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/account.h"
 #include "model/graph.h"
@@ -17,6 +18,7 @@ struct snapshot {
 	struct cell_costs all; /* Of all threads. Entry i is cell i + 1. */
 	ARRAY(struct profile_edge) edges;
 	struct id_map edge_index;
+	uint64_t *doubtful_ns; /* By function; see doubtful_cost(). */
 };
 
 static void *duplicate(const void *items, size_t count, size_t size)
@@ -116,13 +118,41 @@ static void fill_nodes(struct snapshot *snapshot)
 }
 
 /* Being preempted must not clear a tiny function's mark, but one that truly waits needs none. */
-static bool is_distorted(const struct cost *own)
+static bool outweighs(uint64_t probes_ns, const struct cost *own)
 {
 	enum {
 		WAITING_RATIO = 50
 	};
-	return own->of[METRIC_PROBES] > own->of[METRIC_TIME] - own->of[METRIC_OFF_CPU] &&
-	       own->of[METRIC_PROBES] > own->of[METRIC_TIME] / WAITING_RATIO;
+	return probes_ns > own->of[METRIC_TIME] - own->of[METRIC_OFF_CPU] &&
+	       probes_ns > own->of[METRIC_TIME] / WAITING_RATIO;
+}
+
+/* By routine, the calibrated cost of counting its calls, which only threads' own cells keep. */
+static uint64_t *sum_counting_costs(const struct snapshot *snapshot)
+{
+	const struct tally *tally = snapshot->tally;
+	uint64_t *sums = xcalloc(snapshot->profile->symbols->routines.count, sizeof(*sums));
+	for (size_t i = 0; i < tally->threads.count; i++) {
+		const struct cell_costs *costs = &tally->threads.items[i].cells;
+		for (size_t j = 0; j < costs->list.count; j++) {
+			const struct cell_cost *entry = &costs->list.items[j];
+			const struct cell *cell = &tally->cells.items[entry->cell];
+			if (cell->kind == CELL_COUNTED)
+				sums[cell->routine] += entry->cost.of[METRIC_PROBES];
+		}
+	}
+	return sums;
+}
+
+/* The probe cost that puts a function's time in doubt: what was taken out of its timed calls, or
+ * what counting may have left in. Samples find only the part of a count that runs in our code. */
+static uint64_t doubtful_cost(const struct profile *profile,
+                              const struct profile_function *function, uint64_t counting_ns)
+{
+	uint64_t left_ns = profile_has_samples(profile)
+	                           ? counting_ns - MIN(function->probe_ns, counting_ns)
+	                           : 0;
+	return MAX(function->timed ? function->probe_ns : 0, left_ns);
 }
 
 static void fill_functions(struct snapshot *snapshot)
@@ -131,9 +161,11 @@ static void fill_functions(struct snapshot *snapshot)
 	size_t count;
 	CLEANUP(free_cleanup)
 	struct routine_cost *rows = rollup_routines(snapshot->tally, &snapshot->all, &count);
+	CLEANUP(free_cleanup) uint64_t *counting_ns = sum_counting_costs(snapshot);
+	snapshot->doubtful_ns = xcalloc(profile->function_count, sizeof(*snapshot->doubtful_ns));
 	for (const struct routine_cost *row = rows; row < rows + count; row++) {
-		struct profile_function *function =
-		        &profile->functions[snapshot->function_of_routine[row->routine]];
+		uint32_t id = snapshot->function_of_routine[row->routine];
+		struct profile_function *function = &profile->functions[id];
 		function->totals = to_totals(profile, &row->own, &row->inclusive);
 		function->untimed_calls = row->own.of[METRIC_UNTIMED_CALLS];
 		function->probe_ns = row->own.of[METRIC_PROBES];
@@ -147,10 +179,10 @@ static void fill_functions(struct snapshot *snapshot)
 			struct cost own = cost_part(&row->own, SUM_OWN);
 			function->totals = to_totals(profile, &own, &row->inclusive);
 		}
-		if (!function->timed)
-			continue;
-		function->distorted = is_distorted(&row->own);
-		if (row->routine < snapshot->tally->durations.count)
+		snapshot->doubtful_ns[id] =
+		        doubtful_cost(profile, function, counting_ns[row->routine]);
+		function->distorted = outweighs(snapshot->doubtful_ns[id], &row->own);
+		if (function->timed && row->routine < snapshot->tally->durations.count)
 			histogram_merge(&function->durations,
 			                &snapshot->tally->durations.items[row->routine]);
 	}
@@ -261,8 +293,9 @@ static void doubt_edges(struct snapshot *snapshot)
 }
 
 /* A function's own time was measured only if all its calls were, and all its callees'. */
-static void mark_sampled_figures(struct profile *profile)
+static void mark_sampled_figures(const struct snapshot *snapshot)
 {
+	struct profile *profile = snapshot->profile;
 	for (size_t i = 0; i < profile->function_count; i++) {
 		struct profile_function *function = &profile->functions[i];
 		function->inclusive_sampled = !function->timed || function->untimed_calls;
@@ -275,7 +308,7 @@ static void mark_sampled_figures(struct profile *profile)
 	for (size_t i = 0; i < profile->function_count; i++) {
 		struct profile_function *function = &profile->functions[i];
 		if (function->exclusive_sampled &&
-		    function->probe_ns <
+		    snapshot->doubtful_ns[i] <
 		            profile_margin_ns(profile, function->totals.exclusive[METRIC_TIME]))
 			function->distorted = false;
 	}
@@ -390,10 +423,11 @@ struct profile *snapshot_take(struct publisher *publisher, const struct estimate
 	graph_link(profile);
 	doubt_edges(&snapshot);
 	if (profile_has_samples(profile))
-		mark_sampled_figures(profile);
+		mark_sampled_figures(&snapshot);
 	if (profile_has_samples(profile) || profile->counter_count)
 		places_fill(profile, publisher);
 	cell_costs_clear(&snapshot.all);
 	id_map_clear(&snapshot.edge_index);
+	free(snapshot.doubtful_ns);
 	return profile;
 }

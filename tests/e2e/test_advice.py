@@ -61,6 +61,14 @@ def test_after_run(box, project):
     paste_and_check(box, project, advice(box, "p"))
 
 
+def test_run_with_clang_has_optimized_probes_already(box, project):
+    need("clang")
+    box.instprof("run", "-o", box.path / "p", *FLAGS, "prog.c", "--", ARGUMENT, cwd=project,
+                 env={"INSTPROF_CC": "clang"})
+    text = advice(box, "p")
+    assert "instprof run --lean" in text and "--instprof-probes" not in text
+
+
 @pytest.mark.parametrize("system", BUILD_FILES)
 def test_with_a_build_system(box, project, system):
     tool = system.split()[0]

@@ -231,6 +231,38 @@ static void later_samples_share_out_summarized_time_anew(void **state)
 	assert_int_equal(exclusive(profile, D), 100 * PERIOD);
 }
 
+static void time_that_counting_may_have_filled_is_marked(void **state)
+{
+	(void)state;
+	CLEANUP(builder_cleanup) struct builder *builder = start(SETTING_LEAN, 0, 5);
+	run(builder, 300, SAMPLE_IN_RUNTIME, LIST(C));
+	run(builder, 100, 0, LIST(C));
+	run(builder, 100, 0, LIST(D));
+	run(builder, 100, 0, LIST(E));
+	/* Each has 100 periods taken out and 100 left. Counting costs 250, 150 and 5. */
+	count(builder, A, C, 50 * PERIOD);
+	count(builder, A, D, 30 * PERIOD);
+	count(builder, A, E, PERIOD);
+	for (int raw = 0; raw <= 1; raw++) {
+		LOAD(profile, .raw = raw);
+		assert_int_equal(exclusive(profile, C), (raw ? 200 : 100) * PERIOD);
+		assert_true(function(profile, C)->distorted);
+		assert_false(function(profile, D)->distorted || function(profile, E)->distorted);
+	}
+}
+
+static void counting_within_the_margin_is_not_marked(void **state)
+{
+	(void)state;
+	CLEANUP(builder_cleanup) struct builder *builder = start(SETTING_LEAN, 0, 5);
+	run(builder, 200, 0, LIST(C));
+	count(builder, A, C, 10);
+	count(builder, A, D, 10);
+	LOAD(profile, 0);
+	assert_int_equal(exclusive(profile, D), 0);
+	assert_false(function(profile, D)->distorted);
+}
+
 static void counting_cost_is_taken_out_once(void **state)
 {
 	(void)state;
@@ -434,6 +466,8 @@ int main(void)
 	        cmocka_unit_test(time_goes_where_the_samples_fell),
 	        cmocka_unit_test(hiding_and_summaries_keep_the_samples),
 	        cmocka_unit_test(later_samples_share_out_summarized_time_anew),
+	        cmocka_unit_test(time_that_counting_may_have_filled_is_marked),
+	        cmocka_unit_test(counting_within_the_margin_is_not_marked),
 	        cmocka_unit_test(counting_cost_is_taken_out_once),
 	        cmocka_unit_test(enough_samples_overrule_the_calibration),
 	        cmocka_unit_test(short_threads_pool_their_samples),
