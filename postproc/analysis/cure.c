@@ -1,25 +1,15 @@
 #include "analysis/cure.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <string.h>
 
+#include "analysis/cure_build.h"
 #include "analysis/cure_flags.h"
 #include "analysis/probing.h"
 #include "format/launch.h"
 #include "system/clock.h"
 #include "text/safe.h"
 #include "util/cleanup.h"
-
-#define OPTIMIZED_PROBES_FLAG "--instprof-probes=optimized"
-#define WITH_OPTIMIZED_PROBES "INSTPROF_CFLAGS=\"$INSTPROF_CFLAGS " OPTIMIZED_PROBES_FLAG "\" "
-
-enum {
-	/* How far below its build file a binary is looked for, as in build/src/tools/. */
-	MAX_BUILD_DEPTH = 4
-};
 
 /* What is known of the run, and the flags that it is to have next. */
 struct rerun {
@@ -78,73 +68,6 @@ static bool copy_has_source_probes(const struct profile *profile,
 {
 	CLEANUP(free_cleanup) char *copy = xasprintf("%s/symbols/%s", profile->path, module->key);
 	return strchr(module->key, '/') || access(copy, R_OK) != 0 || has_source_probes(copy);
-}
-
-static bool is_name_character(char c)
-{
-	return isalnum((unsigned char)c) || (c && strchr("_-.", c));
-}
-
-/* As a whole word, but for a library's version. */
-static bool speaks_of(const char *text, const struct profile_module *module)
-{
-	const char *suffix = strstr(module->name, ".so");
-	CLEANUP(free_cleanup)
-	char *name = xstrndup(module->name, suffix ? suffix - module->name : NAME_MAX);
-	for (const char *at = text; *name && (at = strstr(at, name)); at++) {
-		char next = at[strlen(name)];
-		if ((at == text || !is_name_character(at[-1])) &&
-		    (!is_name_character(next) || (suffix && next == '.')))
-			return true;
-	}
-	return false;
-}
-
-/* NULL unless the file is there and speaks of the module. */
-static char *read_build_file(const char *folder, const char *name,
-                             const struct profile_module *module)
-{
-	CLEANUP(free_cleanup) char *path = xasprintf("%s/%s", folder, name);
-	CLEANUP(free_cleanup) char *text = NULL;
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return NULL;
-	size_t room = 0;
-	bool speaks_of_it = getdelim(&text, &room, '\0', file) > 0 && speaks_of(text, module);
-	fclose(file);
-	return speaks_of_it ? TAKE(text) : NULL;
-}
-
-/* A change of the variable makes no object stale, so everything is built again. */
-static char *build_command_in(const char *folder, const struct profile_module *module)
-{
-	CLEANUP(free_cleanup) char *where = text_shell_word(folder);
-	CLEANUP(free_cleanup) char *ninja = read_build_file(folder, "build.ninja", module);
-	if (ninja)
-		return xasprintf("ninja -C %s -t clean && " WITH_OPTIMIZED_PROBES "ninja -C %s",
-		                 where, where);
-	static const char *const names[] = {"GNUmakefile", "makefile", "Makefile"};
-	CLEANUP(free_cleanup) char *make = NULL;
-	for (size_t i = 0; i < COUNT_OF(names) && !make; i++)
-		make = read_build_file(folder, names[i], module);
-	if (!make)
-		return NULL;
-	const char *compilers =
-	        strstr(make, "instprof-c") ? "" : " CC=instprof-cc CXX=instprof-c++";
-	/* With -B, a generated makefile would also be generated again, perhaps without end. */
-	if (strstr(make, "\nclean:"))
-		return xasprintf("make -C %s clean && " WITH_OPTIMIZED_PROBES "make -C %s%s", where,
-		                 where, compilers);
-	return xasprintf(WITH_OPTIMIZED_PROBES "make -B -C %s%s", where, compilers);
-}
-
-static char *build_command(const struct profile_module *module)
-{
-	CLEANUP(free_cleanup) char *path = xstrdup(module->path);
-	char *folder = path, *command = NULL;
-	for (int depth = 0; depth < MAX_BUILD_DEPTH && !command; depth++)
-		command = build_command_in(folder = dirname(folder), module);
-	return command;
 }
 
 static bool is_runnable_from(const char *directory, const char *program)
@@ -274,6 +197,18 @@ static bool put_input(FILE *out, const char *input)
 	return true;
 }
 
+/* What the user has to do before the command, ending in "then ". */
+static char *steps_by_hand(const char *file_to_change, bool must_compile)
+{
+	if (!file_to_change)
+		return xstrdup(must_compile ? "compile again with " OPTIMIZED_PROBES_FLAG ", then "
+		                            : "");
+	CLEANUP(free_cleanup) char *file = text_safe(file_to_change);
+	return xasprintf("change " SOURCE_PROBES_FLAG " to " OPTIMIZED_PROBES_FLAG
+	                 " in %s (or what generates it), %sthen ",
+	                 file, must_compile ? "compile again, " : "");
+}
+
 /* `change` names the flags that matter, for want of a command. */
 static struct cure cure_by(const struct rerun *rerun, const char *change)
 {
@@ -283,15 +218,14 @@ static struct cure cure_by(const struct rerun *rerun, const char *change)
 	const char *directory = rerun->request.directory ?: "";
 	if (!attaches && !rerun->request.command.count)
 		directory = profile->processes->directory;
-	CLEANUP(free_cleanup)
-	char *build = rerun->with_optimized_probes && !rerun->sources.count
-	                      ? build_command(distorted_module(profile))
-	                      : NULL;
+	CLEANUP(cure_build_cleanup) struct cure_build build = {0};
+	if (rerun->with_optimized_probes && !rerun->sources.count)
+		build = cure_build_find(distorted_module(profile));
 	struct text_builder builder;
 	FILE *out = text_builder_open(&builder);
 	bool runs = put_change_of_directory(out, directory);
-	if (build)
-		fprintf(out, "%s && ", build);
+	if (build.command)
+		fprintf(out, "%s && ", build.command);
 	if (attaches)
 		put_attach(out, rerun);
 	else if (rerun->sources.count)
@@ -301,9 +235,10 @@ static struct cure cure_by(const struct rerun *rerun, const char *change)
 	bool has_input = put_input(out, rerun->request.input);
 	CLEANUP(free_cleanup) char *command = text_builder_finish(&builder);
 
-	const char *rebuild = "";
-	if (rerun->with_optimized_probes && !(runs && (build || rerun->sources.count)))
-		rebuild = "compile again with " OPTIMIZED_PROBES_FLAG ", then ";
+	bool compiles = runs && (build.command || rerun->sources.count);
+	CLEANUP(free_cleanup)
+	char *rebuild =
+	        steps_by_hand(build.file_to_change, rerun->with_optimized_probes && !compiles);
 	if (!runs)
 		return (struct cure){.action = xasprintf("%srecord %s", rebuild, change)};
 	return (struct cure){.action = xasprintf("%srun%s%s", rebuild,

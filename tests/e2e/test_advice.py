@@ -79,6 +79,69 @@ def test_with_a_build_system(box, project, system):
     paste_and_check(box, project, advice(box, box.direct("./prog", ARGUMENT, cwd=project)))
 
 
+RECIPE = "prog: prog.c\n\t$(CC) $(CFLAGS) -DCALLS=1000000 prog.c -o prog\n"
+# The makefile's start, and what make was given besides the wrapper.
+OUTSIDE_SETTINGS = {
+    "clang": ("CFLAGS = -O2\n", "CC=instprof-cc clang --instprof-probes=source"),
+    "unset variable": ("", "CFLAGS=-DNDEBUG"),
+    "default": ("CFLAGS ?= -O2\n", "CFLAGS=-O2 -DNDEBUG"),
+    "other level": ("CFLAGS = -O2\n", "CFLAGS=-O1"),
+    "no level": ("CFLAGS = -O2\n", "CFLAGS=-g"),
+    "other flag": ("CFLAGS = -O2 # -fwrapv\n", "CFLAGS=-O2 -fwrapv"),
+    "filter": ("CFLAGS = -O2\n", "CFLAGS=-O2 --instprof-exclude=other"),
+    "condition": ("CFLAGS = -O2\nifdef FAST\nCFLAGS += -DNDEBUG\nendif\n", "FAST=1"),
+}
+
+
+def advice_after_make(box, project, start, *variables):
+    need("make")
+    (project / "Makefile").write_text(start + RECIPE)
+    box.run("make", "CC=instprof-cc", *variables, cwd=project)
+    return advice(box, box.record("./prog", ARGUMENT, cwd=project))
+
+
+@pytest.mark.parametrize("case", OUTSIDE_SETTINGS)
+def test_a_build_with_outside_settings_is_left_to_the_user(box, project, case):
+    if case == "clang":
+        need("clang")
+    text = advice_after_make(box, project, *OUTSIDE_SETTINGS[case])
+    assert "compile again with --instprof-probes=optimized, then run:" in text
+    assert "make -" not in text
+
+
+def test_another_compiler_is_not_put_in_its_place(box, project):
+    need("clang")
+    assert "make -" in advice_after_make(box, project, "CFLAGS = -O2\n")
+    box.env["INSTPROF_CC"] = "clang"
+    assert "make -" not in advice(box, box.record("./prog", ARGUMENT, cwd=project))
+
+
+def test_source_probes_in_the_makefile_are_to_be_changed(box, project):
+    text = advice_after_make(box, project, "CFLAGS = -O2 --instprof-probes=source\n")
+    makefile = project / "Makefile"
+    assert f"change --instprof-probes=source to --instprof-probes=optimized in {makefile}" in text
+    makefile.write_text(makefile.read_text().replace("=source", "=optimized"))
+    paste_and_check(box, project, text)
+
+
+def test_makefiles_from_cmake(box, project):
+    need("cmake")
+    need("make")
+    (project / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.10)\nproject(p C)\n"
+                                            "add_executable(prog prog.c)\n")
+
+    def advice_with(*flags):
+        box.run("cmake", "-G", "Unix Makefiles", "-S", "plain", "-B", "plain",
+                "-DCMAKE_C_COMPILER=instprof-cc", f"-DCMAKE_C_FLAGS={' '.join(flags)}")
+        box.run("make", "-C", "plain")
+        return advice(box, box.record("./prog", ARGUMENT, cwd=project))
+
+    # CMake's makefiles cannot name a folder with a dollar sign.
+    project = project.rename(box.path / "plain")
+    paste_and_check(box, project, advice_with(*FLAGS))
+    assert "CMakeCache.txt" in advice_with(*FLAGS, "--instprof-probes=source")
+
+
 def test_optimized_probes_need_no_rebuild(box, project):
     build_by_hand(box, project, "--instprof-probes=optimized")
     # Found through PATH, which the shell that gets the advice does not have.
