@@ -65,6 +65,8 @@ static char *spell_suffix(const struct name_parts *function, enum form form)
 		return file ? xasprintf(" (%s)", file) : NULL;
 	case FORM_LINE:
 		return function->line ? xasprintf(":%u", function->line) : NULL;
+	case FORM_SIGNATURE:
+		return is_cpp(function) && *function->signature ? xstrdup("") : NULL;
 	default:
 		return is_cpp(function) ? xstrdup("") : NULL;
 	}

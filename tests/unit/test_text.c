@@ -192,6 +192,9 @@ TEST(huge_names_that_differ_in_the_middle_stay_distinct)
 	assert_string_not_equal(labels[0], labels[1]);
 	assert_true(text_width(labels[0]) <= 40 && text_width(labels[1]) <= 40);
 	short_names_free(labels, 2);
+	char *alone = short_name("space::begin_of_a_long_name_that_has_an_end", 20);
+	assert_non_null(strstr(alone, "an_end"));
+	free(alone);
 }
 
 TEST(labels_serve_as_patterns)
