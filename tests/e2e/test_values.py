@@ -339,6 +339,8 @@ def test_texts_at_the_edge_of_readable_memory(box, threaded):
 @pytest.mark.parametrize("threaded", [0, 1])
 @pytest.mark.parametrize("pause_us", [0, 200])
 def test_the_wait_for_a_text_on_disk_is_the_calls_own(box, threaded, pause_us):
+    flags = ["-g", "-w", "-pthread", "-D_GNU_SOURCE", f"-DTHREADED={threaded}",
+             f"-DPAUSE_US={pause_us}"]
     # Each call tells how long it took from outside, which is nearly all that wait.
     profile, done = record(box, r"""
         #include <fcntl.h>
@@ -376,8 +378,7 @@ def test_the_wait_for_a_text_on_disk_is_the_calls_own(box, threaded, pause_us):
             struct rusage usage;
             getrusage(RUSAGE_THREAD, &usage);
             printf("%ld", usage.ru_majflt);
-        }""", "-g", "-w", "-pthread", "-D_GNU_SOURCE", f"-DTHREADED={threaded}",
-        f"-DPAUSE_US={pause_us}", probes="optimized", patterns=["f"])
+        }""", *flags, probes="optimized", patterns=["f"])
     *outside, faults = map(int, done.stdout.split())
     if faults < len(outside):
         pytest.skip("the file system keeps its pages in memory")
@@ -558,8 +559,8 @@ def test_a_call_just_before_the_return_leaves_room(box, more):
         int f_query(const char *text) { return f_length(text); }
         long f_sum(long n, long sum) { return n ? f_sum(n - 1, sum + n) : sum; }
         long f_start(long n, long sum) { for (; n > 2; n--) sum += n; return f_sum(n, sum); }
-        int main(void) { printf("%d %ld", f_query("select 1"), f_start(4, 100)); }""",
-        "-g", more=more)
+        int main(void) { printf("%d %ld", f_query("select 1"), f_start(4, 100)); }
+        """, "-g", more=more)
     assert done.stdout == "1 110" and not lasting_warnings(box.report(profile))
     assert sorted(kept(box, profile), key=str) == [
         ["select 1", 1], ["select 1", 1],
