@@ -172,8 +172,7 @@ static bool has_file(const char *folder, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-/* The first of the folder's build files, or of those that they include, to ask for source probes.
- */
+/* The first build file of the folder, or included by one, that asks for source probes. */
 static char *find_source_probes_flag(const char *folder, const char *name)
 {
 	struct text_builder builder;
@@ -224,8 +223,7 @@ static bool is_open(const char *makefile)
 	return false;
 }
 
-/* Whether the makefile has all of the binary's flags, and no other level of optimization.
- */
+/* Whether the makefile has all of the binary's flags, and no other level of optimization. */
 static bool agrees_with(const char *makefile, const struct origin *origin)
 {
 	for (size_t i = 0; i < origin->flags.count; i++)
