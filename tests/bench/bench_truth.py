@@ -10,8 +10,7 @@ from bench.programs import build, call_count, gprof, perf, sized, uftrace
 from bench.shares import Shares, Truth, gprof_shares, profile_shares, uftrace_shares
 from support import ROOT, Report
 
-# Whether each makes the very same calls in every run. Duktape sorts with random pivots.
-WORKLOADS = {"script": False, "json": True, "codecs": True, "regex": True}
+WORKLOADS = ["script", "json", "codecs", "regex"]
 SECONDS, SECONDS_WITHOUT_PERF = 3, 20
 # Timing every call takes many times as long, and uftrace 32 bytes a call.
 SHORTER = 10
@@ -89,19 +88,25 @@ def others(bench: Bench, name: str, rounds: int, truth: Truth, native: Job) -> N
     probed, with_pg = build(bench, name, "optimized", "pg")
     few = max(1, rounds // SHORTER)
     short_seconds = native.seconds * few / rounds
-    full = Contender(bench, bench.record([probed, few]))
-    show(bench, "every call timed", truth, [profile_shares(bench.report(bench.once(full.job)))],
-         full.job.seconds / short_seconds)
+    full = bench.once(bench.record([probed, few]))
+    show(bench, "every call timed", truth, [profile_shares(bench.report(full))],
+         full.seconds / short_seconds)
     traced = bench.once(uftrace(bench, [with_pg, few]))
     show(bench, "uftrace", truth, [uftrace_shares(bench, traced)], traced.seconds / short_seconds)
     counted = bench.once(gprof(bench, [with_pg, rounds]))
     show(bench, "gprof", truth, [gprof_shares(bench, counted)], counted.seconds / native.seconds)
     bench.figure("perf: cost over native", bench.once(perf(bench, native.command)).seconds
                  / native.seconds, "x")
-    if WORKLOADS[name]:
-        ours = bench.report(bench.once(bench.record([probed, few], "--lean")))
-        bench.check("--lean: counts and edges as when timed",
-                    counts(ours) == counts(full.reports[0]))
+    same_counts(bench, [probed, few])
+
+
+def same_counts(bench: Bench, command: Command) -> None:
+    """Duktape seeds its hashes and its pivots by an address and the time, so both are fixed."""
+    clock = bench.compile("gcc", "-shared", "-fPIC", ROOT / "tests/programs/stopped_clock.c")
+    steady: Command = ["setarch", "-R", "env", f"LD_PRELOAD={clock}", *command]
+    timed, counted = (counts(bench.report(bench.once(bench.record(steady, *mode.split()))))
+                      for mode in ("", "--lean"))
+    bench.check("--lean: counts and edges as when timed", bool(timed) and counted == timed)
 
 
 def sleep_and_spin(bench: Bench) -> None:
