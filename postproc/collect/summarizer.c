@@ -166,9 +166,12 @@ static bool save(struct summarizer *summarizer, bool last, struct error *err)
 	return true;
 }
 
-/* A service may run for weeks before summarizer_finish() meets the failure again. */
+/* A service may run for weeks before summarizer_finish() meets the failure again. A folder
+ * that is gone keeps no events, and the program tells of that itself. */
 static void tell_failure(struct summarizer *summarizer, const struct error *err)
 {
+	if (access(summarizer->profile, F_OK) != 0)
+		return;
 	if (summarizer->tells_failure)
 		print_warning(
 		        "%s; events are kept, up to --max-size, until the summary can be saved",
